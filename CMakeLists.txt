@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.24)
+project(rankfill LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)  # LTO would make every rebuild a full one
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(OpenMP COMPONENTS CXX)
+
+file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp)
+
+# Each instruction set is a module of its own. The linker keeps one copy of every template, so
+# objects compiled with different flags must never meet.
+function(add_kernels isa)
+  pybind11_add_module(_${isa} MODULE ${sources})
+  target_include_directories(_${isa} SYSTEM PRIVATE third_party/eigen)
+  target_compile_definitions(_${isa} PRIVATE RANKFILL_MODULE=_${isa} EIGEN_DONT_PARALLELIZE)
+  target_compile_options(_${isa} PRIVATE ${ARGN})
+  if(NOT MSVC)
+    target_compile_options(_${isa} PRIVATE -Wall -Wextra -Wno-ignored-attributes
+      -Wno-maybe-uninitialized -Wno-uninitialized -fno-math-errno)
+  endif()
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(_${isa} PRIVATE OpenMP::OpenMP_CXX)
+  endif()
+  install(TARGETS _${isa} LIBRARY DESTINATION rankfill/kernels)
+endfunction()
+
+if(NOT MSVC)
+  # Nothing in these two is hot, and they are the slowest to compile.
+  set_source_files_properties(cpp/bindings.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  set_source_files_properties(cpp/eigenvalues.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()
+
+add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  if(MSVC)
+    add_kernels(avx2 /arch:AVX2)
+    add_kernels(avx512 /arch:AVX512)
+  else()
+    add_kernels(avx2 -mavx2 -mfma)
+    add_kernels(avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+  endif()
+endif()

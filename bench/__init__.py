@@ -1,0 +1,1 @@
+"""Benchmarks of rankfill beside its peers. Run ``python -m bench --help``."""

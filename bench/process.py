@@ -1,0 +1,66 @@
+"""A contender in a process of its own, so that neither its threads nor its memory touch another's.
+
+A worker prints "ready". Then for each line of settings it prints "done SECONDS", waits for a line,
+saves its result as .npy files and prints "saved".
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bench.spec import Arrays
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak of resident memory, above its level before the call
+    result: Arrays
+
+
+class Worker:
+    def __init__(self, command: list[str], data: Path, blas_threads: int | None) -> None:
+        self._results = tempfile.TemporaryDirectory()
+        limit = {"OPENBLAS_NUM_THREADS": str(blas_threads)} if blas_threads else {}
+        self._process = subprocess.Popen(
+            [*command, str(data), self._results.name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | limit,
+            text=True,
+        )
+        self.installed = self._expect("ready", "missing").startswith("ready")
+
+    def run(self, settings: dict[str, Any]) -> Run:
+        time.sleep(0.2)  # for the last worker's threads to stop spinning
+        Path(f"/proc/{self._process.pid}/clear_refs").write_text("5")
+        before = self._memory("VmRSS")
+        self._send(" ".join(f"{key}={value}" for key, value in settings.items()))
+        seconds = float(self._expect("done").split()[1])
+        peak = self._memory("VmHWM") - before
+        self._send("save")
+        self._expect("saved")
+        files = Path(self._results.name).glob("*.npy")
+        return Run(seconds, peak, {file.stem: np.load(file) for file in files})
+
+    def close(self) -> None:
+        self._process.communicate()
+        self._results.cleanup()
+
+    def _send(self, line: str) -> None:
+        print(line, file=self._process.stdin, flush=True)
+
+    def _expect(self, *words: str) -> str:
+        for line in self._process.stdout:
+            if line.startswith(words):
+                return line
+        raise RuntimeError(f"{self._process.args} ended unexpectedly")
+
+    def _memory(self, field: str) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s*(\d+)", status)[1]) * 1024 / 1e6

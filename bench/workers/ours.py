@@ -1,0 +1,37 @@
+"""rankfill, through its public calls."""
+
+import numpy as np
+from inputs import matrix_of
+
+import rankfill as rf
+
+
+def _observed(data: dict, n_threads: int | None) -> object:
+    if "table" in data:
+        return data["table"]
+    shape = tuple(data["shape"])
+    return rf.Observations(data["rows"], data["cols"], data["values"], shape, n_threads=n_threads)
+
+
+def _solver(solve):
+    def contender(data):
+        def fit(effort=None, n_threads=None, **settings):
+            if effort is not None:
+                settings |= {"max_iter": effort, "tol": 0}
+            return solve(_observed(data, n_threads), n_threads=n_threads, **settings)
+
+        def export(model):
+            predictions = model.predict(data["test_rows"], data["test_cols"])
+            return {"predictions": predictions, "left": model.u * model.s, "right": model.vt.T}
+
+        return fit, export
+
+    return contender
+
+
+als, soft_impute, complete = map(_solver, (rf.als, rf.soft_impute, rf.complete))
+
+
+def svd(data):
+    matrix = matrix_of(data)
+    return lambda **settings: rf.svd(matrix, **settings), lambda found: {"s": np.asarray(found.s)}

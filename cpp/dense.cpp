@@ -1,0 +1,107 @@
+// Threaded dense products with one thin side.
+#include <cstdlib>
+
+#include "gather.hpp"
+#include "kernels.hpp"
+#include "tile.hpp"
+
+namespace rankfill {
+
+template void multiply_block(const View<float>&, const View<float>&, const View<float>&, float,
+                             bool);
+template void multiply_block(const View<double>&, const View<double>&, const View<double>&, double,
+                             bool);
+
+namespace {
+
+constexpr Size kTaskWork = 1 << 20;  // multiply-adds that are worth a task
+
+template <class T>
+bool runs_down_columns(const View<T>& a) {
+  return std::abs(a.step) > std::abs(a.stride);
+}
+
+// Walks the shared dimension in slices. Down the columns of `a`, a slice is as many streams as the
+// prefetcher can follow; along its rows, as much of `b` as stays in the cache.
+template <class T>
+void multiply_sliced(View<T> a, View<T> b, View<T> c, T alpha, bool keep) {
+  const Size slice = runs_down_columns(a) ? (a.rows * sizeof(T) > 1024 ? 24 : 96)
+                                          : std::max<Size>(256, (1 << 15) / (b.stride + 1));
+  for (Size k = 0; k == 0 || k < a.cols; k += slice) {
+    const Size depth = std::min(slice, a.cols - k);
+    multiply_block(a.columns(k, depth), b.row_range(k, depth), c, alpha, keep || k > 0);
+  }
+}
+
+// a diag(weights) b in double, for a long shared dimension: each task sums its own part of it.
+template <class T>
+SmallMatrix sum_of_slabs(View<T> a, const Table<T>& b, const double* weights) {
+  const Size size = a.rows * b.stride;
+  const Size most = std::clamp<Size>(std::min(a.cols / 256, (1 << 20) / (size + 1)), 1, 128);
+  const Size slabs = std::clamp<Size>(size * a.cols / kTaskWork, 1, most);
+  const Size depth = ceil_div(a.cols, slabs), run = std::min<Size>(depth, 768);
+  const Buffer<double> sums(slabs * size);
+  parallel_for(
+      slabs, [&] { return std::pair(Table<T>(a.rows, b.cols), Table<T>(weights ? run : 0, b.cols)); },
+      [&](Size slab, auto& scratch) {
+        auto& [part, weighted] = scratch;
+        Vector<double> sum(sums.data() + slab * size, size);
+        sum.setZero();
+        for (Size k = slab * depth, end = std::min(a.cols, k + depth); k < end; k += run) {
+          const Size count = std::min(run, end - k);
+          View<T> right = b.row_range(k, count);
+          if (weights) {
+            set_all<T>(0, weighted.data, count * b.stride);
+            for (Size i = 0; i < count; ++i) {
+              add_scaled(T(weights[k + i]), right.row(i), weighted.row(i), b.stride);
+            }
+            right.data = weighted.data;
+          }
+          multiply_sliced<T>(a.columns(k, count), right, part, 1, false);
+          sum += ConstVector<T>(part.data, size).template cast<double>();
+        }
+      });
+  SmallMatrix total = SmallMatrix::Zero(a.rows, b.cols);
+  parallel_ranges(a.rows, row_grain(b.cols * slabs), [&](Size begin, Size end) {
+    for (Size slab = 0; slab < slabs; ++slab) {
+      for (Size i = begin; i < end; ++i) {
+        const double* part = sums.data() + slab * size + i * b.stride;
+        for (Size j = 0; j < b.cols; ++j) total(i, j) += part[j];
+      }
+    }
+  });
+  return total;
+}
+
+}  // namespace
+
+template <class T>
+void multiply(View<T> a, const Table<T>& b, const Table<T>& out, T alpha, bool keep) {
+  if (a.cols > 2 * a.rows && a.cols > 2048 && (runs_down_columns(a) || a.rows < 256)) {
+    const SmallMatrix product = sum_of_slabs(a, b, nullptr);
+    for (Size i = 0; i < out.rows; ++i) {
+      if (!keep) set_all<T>(0, out.row(i), out.stride);
+      for (Size j = 0; j < out.cols; ++j) out(i, j) += T(alpha * product(i, j));
+    }
+    return;
+  }
+  const Size least = runs_down_columns(a) ? 512 : 24;
+  const Size rows = std::clamp<Size>(kTaskWork / (a.cols * b.stride + 1) / 24 * 24, least, 1536);
+  parallel_ranges(a.rows, rows, [&](Size begin, Size end) {
+    multiply_sliced<T>(a.row_range(begin, end - begin), b, out.row_range(begin, end - begin), alpha,
+                       keep);
+  });
+}
+
+template <class T>
+SmallMatrix inner(View<T> a, const Table<T>& b, const double* weights) {
+  return sum_of_slabs(a.transposed(), b, weights);
+}
+
+#define INSTANTIATE(T)                                                       \
+  template void multiply(View<T>, const Table<T>&, const Table<T>&, T, bool); \
+  template SmallMatrix inner(View<T>, const Table<T>&, const double*);
+INSTANTIATE(float)
+INSTANTIATE(double)
+
+}  // namespace rankfill

@@ -1,0 +1,87 @@
+// The kernels that Python calls. python/rankfill/kernels defines each one by its NumPy twin; the
+// comments here add what is particular to the native form. Templates exist for float and double.
+#pragma once
+
+#include "index.hpp"
+
+namespace rankfill {
+
+// ---- build_index.cpp
+
+struct Triplets {
+  Size size;
+  const std::int32_t *rows, *columns;
+  Reals values, weights;
+};
+
+// `out` comes with its shape and its arrays allocated. Returns the number of repeated positions,
+// which end up side by side in the order they came in.
+Size build_index(const Triplets& triplets, const Index& out);
+Size transpose_index(const Index& index, const Index& out);
+
+// For a dense matrix: the first fills `offsets`, by which the second places the known cells.
+void count_cells(View<bool> known, std::int64_t* offsets);
+template <class T>
+void copy_cells(View<T> cells, View<bool> known, T* out, std::int32_t* columns,
+                const std::int64_t* offsets);
+
+// ---- sampled.cpp
+
+struct Summary {
+  double weight = 0, mean = 0, deviation = 0, low = 0, high = 0;
+};
+Summary summarize(Reals values, Reals weights, Size size);
+
+// x_ij = left_i . right_j + row_bias_i + col_bias_j. Either bias may be null.
+template <class T>
+struct Factors {
+  View<T> left, right;
+  const T *row_bias, *col_bias;
+};
+
+// Returns sum w (y - x)^2, and writes w (y - x) unless `out` is null.
+template <class T>
+double residuals(const Index& index, const Factors<T>& model, T* out);
+
+template <class T>
+void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View<T> left,
+             View<T> right, T* out);
+
+// out = A x, where A holds the values; or, for `pattern`, the weights.
+template <class T>
+void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pattern = false);
+
+// ---- dense.cpp
+
+// out = keep * out + alpha a b, where keep is 0 or 1.
+template <class T>
+void multiply(View<T> a, const Table<T>& b, const Table<T>& out, T alpha = 1, bool keep = false);
+
+// a' diag(weights) b, summed in double. `weights` may be null.
+template <class T>
+SmallMatrix inner(View<T> a, const Table<T>& b, const double* weights = nullptr);
+
+// ---- solve_rows.cpp
+
+struct Solved {
+  double loss = 0, gain = 0;
+  void operator+=(const Solved& other) {
+    loss += other.loss;
+    gain += other.gain;
+  }
+};
+
+template <class T>
+struct RowSolve {
+  View<T> factors, other;
+  const double* ridge;
+  T* bias;
+  const T* other_bias;
+  int steps;
+  double relax;
+};
+
+template <class T>
+Solved solve_rows(const Index& index, const RowSolve<T>& problem);
+
+}  // namespace rankfill

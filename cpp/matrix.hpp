@@ -1,0 +1,132 @@
+// Dense storage: views of the caller's arrays, and aligned buffers of our own.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <new>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+#include "simd.hpp"
+
+namespace rankfill {
+
+inline constexpr std::size_t kCacheLine = 64;
+
+template <class T>
+using Vector = Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>;
+template <class T>
+using ConstVector = Eigen::Map<const Eigen::Array<T, Eigen::Dynamic, 1>>;
+using SmallMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// Uninitialised memory that starts on a cache line.
+template <class T>
+class Buffer {
+ public:
+  explicit Buffer(Size size = 0) : size_(size) {
+    if (size == 0) return;
+    const std::size_t bytes = sizeof(T) * size;
+    data_.reset(static_cast<T*>(::operator new(bytes, std::align_val_t(kCacheLine))));
+#ifdef MADV_HUGEPAGE
+    // Gathers from small pages spend their time on TLB misses.
+    if (bytes >= (1u << 22)) {
+      const auto page = (reinterpret_cast<std::uintptr_t>(data()) + 4095) & ~std::uintptr_t(4095);
+      madvise(reinterpret_cast<void*>(page), bytes - 4096, MADV_HUGEPAGE);
+    }
+#endif
+  }
+  T* data() const { return data_.get(); }
+  T& operator[](Size i) const { return data()[i]; }
+  // Room for `size` elements. Growing loses the contents.
+  T* reserve(Size size) {
+    if (size > size_) *this = Buffer(size + size / 4);
+    return data();
+  }
+
+ private:
+  struct Free {
+    void operator()(T* data) const { ::operator delete(data, std::align_val_t(kCacheLine)); }
+  };
+  std::unique_ptr<T, Free> data_;
+  Size size_;
+};
+
+// Element (i, j) is data[i * stride + j * step].
+template <class T>
+struct View {
+  T* data = nullptr;
+  Size rows = 0, cols = 0, stride = 0, step = 1;
+
+  T* row(Size i) const { return data + i * stride; }
+  T& operator()(Size i, Size j) const { return data[i * stride + j * step]; }
+  View transposed() const { return {data, cols, rows, step, stride}; }
+  View columns(Size first, Size count) const {
+    return {data + first * step, rows, count, stride, step};
+  }
+  View row_range(Size first, Size count) const { return {row(first), count, cols, stride, step}; }
+};
+
+inline View<double> view_of(SmallMatrix& matrix) {
+  return {matrix.data(), matrix.rows(), matrix.cols(), matrix.cols()};
+}
+
+// Rows for one task of an element-wise pass.
+inline Size row_grain(Size cols) { return (1 << 15) / std::max<Size>(cols, 1); }
+
+// Copies and converts, and zeroes the columns that `from` lacks. The rows of `to` are contiguous.
+template <class From, class To>
+void copy(View<From> from, View<To> to) {
+  parallel_ranges(to.rows, row_grain(to.cols), [&](Size begin, Size end) {
+    for (Size i = begin; i < end; ++i) {
+      const From* source = from.row(i);
+      To* target = to.row(i);
+      for (Size j = 0; j < from.cols; ++j) target[j] = To(source[j * from.step]);
+      for (Size j = from.cols; j < to.cols; ++j) target[j] = 0;
+    }
+  });
+}
+
+// A row-major matrix whose rows are padded with zeros to whole packets.
+template <class T>
+class Table : public View<T> {
+ public:
+  Table() = default;
+
+  // The writer of each row must also write its padding.
+  Table(Size rows, Size cols) : storage_(rows * padded<T>(cols)) {
+    View<T>::operator=({storage_.data(), rows, cols, padded<T>(cols)});
+  }
+
+  static Table zeros(Size rows, Size cols) {
+    Table table(rows, cols);
+    copy(table.columns(0, 0), table.with_padding());
+    return table;
+  }
+
+  template <class From>
+  static Table copy_of(View<From> from) {
+    Table table(from.rows, from.cols);
+    copy(from, table.with_padding());
+    return table;
+  }
+
+  // For reading: borrows the memory of `from` if that is laid out as a table already.
+  static Table of(View<T> from) {
+    const bool aligned = reinterpret_cast<std::uintptr_t>(from.data) % sizeof(Packet<T>) == 0;
+    if (!aligned || from.step != 1 || from.stride != from.cols || from.cols % kLanes<T> != 0) {
+      return copy_of(from);
+    }
+    Table table;
+    static_cast<View<T>&>(table) = from;
+    return table;
+  }
+
+  View<T> with_padding() const { return this->columns(0, this->stride); }
+
+ private:
+  Buffer<T> storage_;
+};
+
+}  // namespace rankfill

@@ -1,0 +1,229 @@
+// The least-squares problem of one row,
+//
+//   minimise  sum_e w_e (t_e - x . v_e)^2 + sum_k d_k (x_k - c_k)^2,
+//
+// where v_e is the row of the other factor that entry e names. A bias is one more coordinate of x,
+// against which every v_e holds a 1. Both solvers find a step from the current x, so an exact solve
+// also refines the rounding errors of the last one.
+#pragma once
+
+#include "cholesky.hpp"
+#include "eigenvalues.hpp"
+#include "kernels.hpp"
+#include "tile.hpp"
+
+namespace rankfill {
+
+template <class T>
+class RowSystem {
+ public:
+  RowSystem(const Index& index, View<T> other, const T* other_bias, bool biased)
+      : index_(index),
+        other_(other),
+        other_bias_(other_bias),
+        rank_(other.cols),
+        size_(rank_ + biased),
+        length_(padded<T>(size_)),
+        vectors_(kVectors, size_) {
+    set_all<T>(0, vectors_.data, kVectors * length_);
+  }
+
+  // The caller fills these before each solve. The bias is coordinate `rank`.
+  T* x() const { return vectors_.row(0); }
+  T* penalty() const { return vectors_.row(1); }
+  T* centre() const { return vectors_.row(2); }
+
+  // Reads row i: t_e = y_e - other_bias_e. Returns its number of entries.
+  Size read(Size i) {
+    const Size first = index_.offsets[i];
+    count_ = index_.offsets[i + 1] - first;
+    ids_ = index_.columns + first;
+    T *t = targets_.reserve(padded<T>(count_)), *w = weights_.reserve(padded<T>(count_));
+    // The weights are zero past the last entry, so passes can run over whole packets.
+    if (count_ > 0) {
+      store(t + padded<T>(count_) - kLanes<T>, splat<T>(0));
+      store(w + padded<T>(count_) - kLanes<T>, splat<T>(0));
+    }
+    index_.read_values(first, count_, t);
+    if (other_bias_) {
+      const T* bias = other_bias_;
+      const std::int32_t* ids = ids_;
+      for (Size e = 0; e < count_; ++e) t[e] -= bias[ids[e]];
+    }
+    if (index_.weights) {
+      index_.read_weights(first, count_, w);
+    } else {
+      std::fill_n(w, count_, T(1));
+    }
+    return count_;
+  }
+
+  // Moves x by `relax` times the step that Jacobi-preconditioned conjugate gradients find, and
+  // returns sum_e w_e (t_e - x . v_e)^2 there, with the gain of the whole step.
+  Solved solve_by_cg(int steps, T relax) {
+    T *r = vectors_.row(3), *step = vectors_.row(4), *p = vectors_.row(5), *hp = vectors_.row(6),
+      *z = vectors_.row(7), *scaling = vectors_.row(8);
+    const double before = descent(r, scaling);
+    for (Size k = 0; k < length_; ++k) {
+      const T diagonal = scaling[k] + penalty()[k];
+      scaling[k] = diagonal > std::numeric_limits<T>::min() ? 1 / diagonal : 0;
+    }
+    set_all<T>(0, step, length_);
+    set_all<T>(0, p, length_);
+    T gain = 0, previous = 1, first = 0;
+    for (int left = steps; left > 0; --left) {
+      for (Size k = 0; k < length_; ++k) z[k] = scaling[k] * r[k];
+      const T rz = dot(r, z, length_), beta = rz / previous;
+      first = std::max(first, rz);
+      // Past this point the residual is rounding noise, which a singular system would amplify.
+      if (!(rz > 64 * std::numeric_limits<T>::epsilon() * first)) break;
+      for (Size k = 0; k < length_; ++k) p[k] = z[k] + beta * p[k];
+      for (Size k = 0; k < length_; ++k) hp[k] = penalty()[k] * p[k];
+      // The last step needs p' H p but not H p.
+      T curvature = dot(p, hp, length_);
+      curvature += T(pass<false>(p, left > 1 ? hp : nullptr, nullptr));
+      if (!(curvature > 0)) break;
+      const T alpha = rz / curvature;
+      add_scaled(alpha, p, step, length_);
+      add_scaled(-alpha, hp, r, length_);
+      gain += alpha * rz;
+      previous = rz;
+    }
+    return advance(step, relax, before, gain);
+  }
+
+  // The same with the exact step, which for a singular system is the shortest one.
+  Solved solve_exactly(T relax) {
+    if (!exact_) exact_.emplace(size_);
+    T *r = vectors_.row(3), *step = vectors_.row(4);
+    const double before = descent(r, nullptr);
+    build_normal_matrix();
+    std::copy_n(r, length_, step);
+    if (exact_->cholesky.factor(exact_->normal)) {
+      exact_->cholesky.solve(step);
+    } else {
+      solve_singular(step);
+    }
+    return advance(step, relax, before, dot(r, step, length_));
+  }
+
+ private:
+  static constexpr Size kVectors = 9;
+
+  struct ExactScratch {
+    explicit ExactScratch(Size size)
+        : normal(size, size), rows(kChunk, size), weighted(kChunk, size), cholesky(size) {
+      set_all<T>(0, rows.data, kChunk * rows.stride);
+    }
+    Table<T> normal, rows, weighted;
+    Cholesky<T> cholesky;
+  };
+
+  // With c_e = t_e - x . v_e for Residual and c_e = x . v_e otherwise, returns sum w_e c_e^2 and
+  // adds sum w_e c_e v_e to `sum` and sum w_e v_e^2 to `squares`. Either may be null.
+  template <bool Residual>
+  double pass(const T* x, T* sum, T* squares) const {
+    alignas(kCacheLine) T c[kChunk];
+    double total = 0;
+    Packet<T> sum_of_c = splat<T>(0), sum_of_w = splat<T>(0);
+    for (Size first = 0; first < count_; first += kChunk) {
+      const Size count = std::min(kChunk, count_ - first);
+      const T *t = targets_.data() + first, *w = weights_.data() + first;
+      dot_rows<T>(other_, ids_ + first, count, x, size_ > rank_ ? x[rank_] : 0, c);
+      Packet<T> chunk = splat<T>(0);
+      for (Size e = 0; e < count; e += kLanes<T>) {
+        const Packet<T> plain =
+            Residual ? Eigen::internal::psub(load(t + e), load(c + e)) : load(c + e);
+        const Packet<T> weighted = pmul(plain, load(w + e));
+        store(c + e, weighted);
+        chunk = pmadd(plain, weighted, chunk);
+        sum_of_c = padd(sum_of_c, weighted);
+        if (Residual) sum_of_w = padd(sum_of_w, load(w + e));
+      }
+      total += Eigen::internal::predux(chunk);
+      if (sum) add_rows<T>(other_, ids_ + first, count, c, sum);
+      if (squares) add_rows<T, true>(other_, ids_ + first, count, w, squares);
+    }
+    if (size_ > rank_ && sum) sum[rank_] += Eigen::internal::predux(sum_of_c);
+    if (size_ > rank_ && squares) squares[rank_] += Eigen::internal::predux(sum_of_w);
+    return total;
+  }
+
+  T penalty_value() const {
+    Packet<T> sum = splat<T>(0);
+    for (Size k = 0; k < length_; k += kLanes<T>) {
+      const Packet<T> away = Eigen::internal::psub(load(x() + k), load(centre() + k));
+      sum = pmadd(pmul(away, away), load(penalty() + k), sum);
+    }
+    return Eigen::internal::predux(sum);
+  }
+
+  // Returns the objective at x. r = sum w_e (t_e - x . v_e) v_e - d (x - c) is half its descent.
+  double descent(T* r, T* squares) const {
+    for (Size k = 0; k < length_; ++k) r[k] = penalty()[k] * (centre()[k] - x()[k]);
+    if (squares) set_all<T>(0, squares, length_);
+    return pass<true>(x(), r, squares) + penalty_value();
+  }
+
+  // The full step is the minimum along its line, where the objective is lower by `gain`.
+  Solved advance(const T* step, T relax, double before, T gain) const {
+    add_scaled(relax, step, x(), length_);
+    return {std::max(0.0, before - double(relax) * (2 - relax) * gain - penalty_value()), gain};
+  }
+
+  // The upper triangle of sum w_e v_e v_e' + diag(d).
+  void build_normal_matrix() {
+    const Table<T>&normal = exact_->normal, &rows = exact_->rows;
+    const Table<T>& weighted = index_.weights ? exact_->weighted : rows;
+    set_all<T>(0, normal.data, size_ * length_);
+    for (Size first = 0; first < count_; first += kChunk) {
+      const Size count = std::min(kChunk, count_ - first), width = padded<T>(rank_);
+      for (Size e = 0; e < count; ++e) {
+        const T* from = other_.row(ids_[first + e]);
+        T* to = rows.data + e * length_;
+        for (Size k = 0; k < width; k += kLanes<T>) store(to + k, load(from + k));
+        if (size_ > rank_) to[rank_] = 1;
+      }
+      if (index_.weights) {
+        set_all<T>(0, weighted.data, count * length_);
+        for (Size e = 0; e < count; ++e) {
+          add_scaled(weights_[first + e], rows.row(e), weighted.row(e), length_);
+        }
+      }
+      constexpr Size band = std::max(kLanes<T>, 8);
+      for (Size k = 0; k < size_; k += band) {
+        const Size height = std::min(band, size_ - k);
+        multiply_block<T>(rows.row_range(0, count).columns(k, height).transposed(),
+                          weighted.columns(k, size_ - k),
+                          normal.row_range(k, height).columns(k, size_ - k), 1, true);
+      }
+    }
+    for (Size k = 0; k < size_; ++k) normal(k, k) += penalty()[k];
+  }
+
+  // r = pseudo-inverse(normal) r
+  void solve_singular(T* r) const {
+    SmallMatrix normal(size_, size_);
+    for (Size i = 0; i < size_; ++i) std::copy_n(exact_->normal.row(i), size_, &normal(i, 0));
+    const auto [values, vectors] = eigenpairs(normal);
+    const Eigen::ArrayXd given = ConstVector<T>(r, size_).template cast<double>();
+    Eigen::ArrayXd step = Eigen::ArrayXd::Zero(size_);
+    const double least = 8 * std::numeric_limits<T>::epsilon() * values[0];
+    for (Size k = 0; k < size_ && values[k] > least; ++k) {
+      step += vectors.col(k).array() * ((vectors.col(k).array() * given).sum() / values[k]);
+    }
+    Vector<T>(r, size_) = step.cast<T>();
+  }
+
+  const Index& index_;
+  const View<T> other_;
+  const T* other_bias_;
+  const Size rank_, size_, length_;
+  Table<T> vectors_;
+  Buffer<T> targets_, weights_;
+  std::optional<ExactScratch> exact_;
+  const std::int32_t* ids_ = nullptr;
+  Size count_ = 0;
+};
+
+}  // namespace rankfill

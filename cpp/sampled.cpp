@@ -1,0 +1,135 @@
+// Single passes over observed entries: statistics, residuals, predictions and sparse products.
+#include <cmath>
+#include <stdexcept>
+
+#include "gather.hpp"
+#include "kernels.hpp"
+
+namespace rankfill {
+namespace {
+
+constexpr Size kBlock = 1 << 10;
+
+// Deviations are divided by the range before they are squared, so no size of value overflows.
+Summary summarize_block(const double* data, const double* weights, Size size) {
+  const ConstVector<double> y(data, size), w(weights, size);
+  Summary block{w.sum(), 0, 0, y.minCoeff(), y.maxCoeff()};
+  const double range = block.high > block.low ? block.high - block.low : 1;
+  const double weight = block.weight > 0 ? block.weight : 1;
+  const auto unit = (y - block.low) * (1 / range);
+  const double mean = (w * unit).sum() / weight;
+  block.mean = block.low + range * mean;
+  block.deviation = range * std::sqrt((w * (unit - mean).square()).sum() / weight);
+  return block;
+}
+
+Summary merge(const Summary& a, const Summary& b) {
+  const double weight = a.weight + b.weight, share = weight > 0 ? b.weight / weight : 0;
+  const double gap = b.mean - a.mean;
+  const double within = std::hypot(std::sqrt(1 - share) * a.deviation, std::sqrt(share) * b.deviation);
+  return {weight, share == 1 ? b.mean : a.mean + share * gap,
+          std::hypot(within, std::sqrt(share * (1 - share)) * gap), std::min(a.low, b.low),
+          std::max(a.high, b.high)};
+}
+
+}  // namespace
+
+Summary summarize(Reals values, Reals weights, Size size) {
+  constexpr Size grain = 64 * kBlock;
+  const Index source{0, 0, nullptr, nullptr, values, weights};
+  std::vector<Summary> parts(ceil_div(size, grain));
+  parallel_ranges(size, grain, [&](Size begin, Size end) {
+    double y[kBlock], w[kBlock];
+    std::fill_n(w, kBlock, 1.0);
+    Summary& part = parts[begin / grain];
+    for (Size first = begin; first < end; first += kBlock) {
+      const Size count = std::min(kBlock, end - first);
+      source.read_values(first, count, y);
+      if (weights) source.read_weights(first, count, w);
+      const Summary block = summarize_block(y, w, count);
+      part = first == begin ? block : merge(part, block);
+    }
+  });
+  for (std::size_t i = 1; i < parts.size(); ++i) parts[0] = merge(parts[0], parts[i]);
+  return size ? parts[0] : Summary();
+}
+
+template <class T>
+double residuals(const Index& index, const Factors<T>& model, T* out) {
+  const auto left = Table<T>::of(model.left), right = Table<T>::of(model.right);
+  const auto row_loss = [&](Size i, int) {
+    alignas(kCacheLine) T fitted[kChunk], r[kChunk], weighted[kChunk];
+    double loss = 0;
+    for (Size first = index.offsets[i]; first < index.offsets[i + 1]; first += kChunk) {
+      const Size count = std::min(kChunk, index.offsets[i + 1] - first);
+      const std::int32_t* ids = index.columns + first;
+      dot_rows<T>(right, ids, count, left.row(i), model.row_bias ? model.row_bias[i] : 0, fitted);
+      if (model.col_bias) {
+        for (Size e = 0; e < count; ++e) fitted[e] += model.col_bias[ids[e]];
+      }
+      index.read_values(first, count, r);
+      for (Size e = 0; e < count; ++e) r[e] -= fitted[e];
+      const T* wr = r;
+      if (index.weights) {
+        index.read_weights(first, count, weighted);
+        for (Size e = 0; e < count; ++e) weighted[e] *= r[e];
+        wr = weighted;
+      }
+      loss += (ConstVector<T>(r, count) * ConstVector<T>(wr, count)).sum();
+      if (out) std::copy_n(wr, count, out + first);
+    }
+    return loss;
+  };
+  return sum_over_rows(index, right.stride, 0, [] { return 0; }, row_loss);
+}
+
+template <class T>
+void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View<T> left,
+             View<T> right, T* out) {
+  parallel_ranges(size, 4 * row_grain(left.cols + 8), [&](Size begin, Size end) {
+    for (Size e = begin; e < end; ++e) {
+      if (rows[e] < 0 || rows[e] >= left.rows || cols[e] < 0 || cols[e] >= right.rows) {
+        throw std::out_of_range("position out of range");
+      }
+      // A loop, since Eigen's sum would depend on where each row lies in memory.
+      const T *u = left.row(rows[e]), *v = right.row(cols[e]);
+      const Size whole = left.cols / kLanes<T> * kLanes<T>;
+      T sum = dot(u, v, whole);
+      for (Size k = whole; k < left.cols; ++k) sum += u[k] * v[k];
+      out[e] = sum;
+    }
+  });
+}
+
+template <class T>
+void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pattern) {
+  constexpr Size run = 4 * kChunk;
+  const auto row_product = [&](Size i, const Buffer<T>& scratch) {
+    alignas(kCacheLine) T coefficients[run];
+    T* sum = out.stride == x.stride ? out.row(i) : scratch.data();
+    set_all<T>(0, sum, x.stride);
+    for (Size first = index.offsets[i]; first < index.offsets[i + 1]; first += run) {
+      const Size count = std::min(run, index.offsets[i + 1] - first);
+      if (!pattern) {
+        index.read_values(first, count, coefficients);
+      } else if (index.weights) {
+        index.read_weights(first, count, coefficients);
+      } else {
+        set_all<T>(1, coefficients, count);
+      }
+      add_rows<T>(x, index.columns + first, count, coefficients, sum);
+    }
+    if (out.stride != x.stride) std::copy_n(sum, out.cols, out.row(i));
+    return 0.0;
+  };
+  sum_over_rows(index, x.stride, x.stride, [&] { return Buffer<T>(x.stride); }, row_product);
+}
+
+#define INSTANTIATE(T)                                                                          \
+  template double residuals(const Index&, const Factors<T>&, T*);                               \
+  template void predict(const std::int32_t*, const std::int32_t*, Size, View<T>, View<T>, T*); \
+  template void sparse_product(const Index&, const Table<T>&, View<T>, bool);
+INSTANTIATE(float)
+INSTANTIATE(double)
+
+}  // namespace rankfill

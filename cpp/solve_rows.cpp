@@ -1,0 +1,37 @@
+// One half-sweep of alternating least squares.
+#include "kernels.hpp"
+#include "row_system.hpp"
+
+namespace rankfill {
+
+template <class T>
+Solved solve_rows(const Index& index, const RowSolve<T>& problem) {
+  const auto other = Table<T>::of(problem.other);
+  const Size rank = other.cols, size = rank + (problem.bias != nullptr);
+  const auto solve = [&](Size i, RowSystem<T>& system) {
+    T* x = system.x();
+    Solved solved;
+    if (system.read(i) == 0) {
+      std::fill_n(x, size, T(0));
+    } else {
+      std::copy_n(problem.factors.row(i), rank, x);
+      if (problem.bias) x[rank] = problem.bias[i];
+      std::fill_n(system.penalty(), size, T(problem.ridge[i]));
+      solved = problem.steps > 0 ? system.solve_by_cg(problem.steps, T(problem.relax))
+                               : system.solve_exactly(T(problem.relax));
+    }
+    std::copy_n(x, rank, problem.factors.row(i));
+    if (problem.bias) problem.bias[i] = x[rank];
+    return solved;
+  };
+  const Size passes = problem.steps > 0 ? 2 * problem.steps + 2 : size / 2 + 4;
+  return sum_over_rows(
+      index, passes * other.stride, 16 * passes * other.stride,
+      [&] { return RowSystem<T>(index, other, problem.other_bias, problem.bias != nullptr); },
+      solve);
+}
+
+template Solved solve_rows(const Index&, const RowSolve<float>&);
+template Solved solve_rows(const Index&, const RowSolve<double>&);
+
+}  // namespace rankfill

@@ -1,0 +1,127 @@
+"""Ridge-regularised matrix factorisation by alternating least squares."""
+
+from __future__ import annotations
+
+from typing import Unpack
+
+import numpy as np
+
+from rankfill import checks, kernels
+from rankfill.completion.alternation import Alternation, ENV
+from rankfill.completion.directions import curvatures, leading_directions
+from rankfill.completion.problem import Estimate, Options, open_problem, rough
+from rankfill.iteration import Controls, Loop, Report
+from rankfill.linalg import LowRank
+from rankfill.model import Fit
+from rankfill.observations import Entries
+
+
+def als(
+    data: object,
+    rank: int,
+    lam: float | None = None,
+    *,
+    bias: bool = False,
+    scale_lam: bool = False,
+    solver: str = "auto",
+    max_iter: int = 500,
+    tol: float = 1e-5,
+    **options: Unpack[Options],
+) -> Fit:
+    """Minimise 0.5 |P(U V' - Y)|^2 + 0.5 lam (|U|^2 + |V|^2) over factors with `rank` columns.
+
+    A sweep solves a ridge regression for each row and then for each column (Zhou et al. 2008), in
+    O(entries * rank) by conjugate gradients. The run has converged when a sweep lowers the objective
+    by less than the share `tol`, or the residuals are rounding noise.
+
+    Parameters
+    ----------
+    data : Observations, array or DataFrame with NaN holes, masked array or SciPy sparse matrix
+    rank : int
+        An upper bound: the result leaves out directions that have shrunk to nothing.
+    lam : float, optional
+        Chosen on held-out entries by default.
+    bias : bool
+        Fit mean + a_i + b_j + U V'. The mean is that of the entries. The biases are penalised like
+        the factors, with lam / (the entries' standard deviation), so that units do not matter.
+    scale_lam : bool
+        Multiply the penalty of each row and column by its number of entries.
+    solver : {"auto", "cg", "cholesky"}
+        Warm-started conjugate gradient steps, or exact solves, which "auto" takes where they are cheap.
+    **options
+        init, random_state, dtype, n_threads, backend, progress, callback: see `Options`.
+
+    Examples
+    --------
+    >>> als([[2, None], [3, 6]], rank=1, lam=0).fill()[0]  # doctest: +NUMBER
+    [2.0, 4.000]
+    """
+    rank = checks.integer("rank", rank)
+    checks.choice("solver", solver, ("auto", "cg", "cholesky"))
+    with open_problem("als", data, options, centre=bias) as problem:
+        controls = problem.controls(max_iter, tol)
+        rank = min(rank, *problem.data.shape)
+        cheap = rank <= 16 or len(problem.data) * rank**2 < 1e7
+        steps = 0 if solver == "cholesky" or (solver == "auto" and cheap) else int(ENV("CG", 3))
+
+        def solve(entries: Entries, lam: float, start: Estimate, controls: Controls) -> tuple[Estimate, Report]:
+            start = _fill_rank(entries, _with_biases(start, bias), rank, problem.rng)
+            return _iterate(Alternation(entries, start, steps, scale_lam), lam, controls)
+
+        validation = None
+        if lam is None:
+            inner = rough(controls, 30, 1e-3)
+            penalty, start, validation = problem.validate(
+                lambda entries: _largest_penalty(entries, scale_lam, problem.dtype),
+                lambda entries, lam, start: solve(entries, lam, start, inner)[0],
+            )
+            lam = penalty * problem.scale
+        else:
+            lam, start = checks.number("lam", lam), problem.start()
+        estimate, report = solve(problem.entries, lam / problem.scale, start, controls)
+        return problem.fit(estimate, report, lam=lam, validation=validation)
+
+
+def _iterate(state: Alternation, lam: float, controls: Controls) -> tuple[Estimate, Report]:
+    noise = 8 * float(np.finfo(state.left.dtype).eps) ** 2 * state.entries.energy
+    loop = Loop(controls)
+    for _ in loop:
+        state.sweep(lam)
+        objective = state.objective(lam)
+        loop.record(objective, 0.0 if objective <= noise else loop.decrease(objective))
+    state.measure()
+    return state.estimate(), loop.report(state.objective(lam))
+
+
+def _with_biases(start: Estimate, bias: bool) -> Estimate:
+    if not bias:
+        return Estimate(start.low_rank)
+    if start.row_bias is not None:
+        return start
+    m, n = start.low_rank.shape
+    dtype = start.low_rank.u.dtype
+    return Estimate(start.low_rank, np.zeros(m, dtype), np.zeros(n, dtype))
+
+
+def _fill_rank(entries: Entries, start: Estimate, rank: int, rng: np.random.Generator) -> Estimate:
+    """Give `start` its `rank` live directions, taking new ones from the SVD of its residual."""
+    u, s, vt = start.low_rank
+    live = min(rank, int(np.count_nonzero(s > 1e-3 * s.max(initial=0))))
+    kept = LowRank(u[:, :live], s[:live], vt[:live])
+    if live == rank:
+        return start._replace(low_rank=kept)
+    residual = entries.residual(*kept.factors(), *start[1:])[0] if live else entries
+    new = leading_directions(residual, rank - live, u.dtype, rng)
+    sizes = new.s / curvatures(entries, new.u, new.v) * ENV("INIT", 0.5)
+    if live:
+        new = new._replace(u=np.hstack([kept.u, new.u]), v=np.hstack([kept.v, new.v]))
+    return start._replace(low_rank=LowRank(new.u, np.append(kept.s, sizes), new.v.T))
+
+
+def _largest_penalty(entries: Entries, by_count: bool, dtype: np.dtype[np.floating]) -> float:
+    """About the least lam at which the factors vanish."""
+    if by_count:  # |Y / sqrt(c_i c_j)|_2 is at most about the size of the values
+        return entries.largest_weight * (entries.energy / entries.total_weight) ** 0.5
+    m, n = entries.shape
+    weighted = entries.residual(np.zeros((m, 0), dtype), np.zeros((n, 0), dtype))[0]
+    return float(kernels.truncated_svd(weighted.operator(dtype), 1, tol=1e-2).s[0])

@@ -1,0 +1,65 @@
+"""How far an estimate is from the optimum of 0.5 |P(X - Y)|^2 + lam |X|_*, and where to go next."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from rankfill import kernels
+from rankfill.checks import Array
+from rankfill.linalg import LowRank
+from rankfill.observations import Entries
+
+
+class Certificate:
+    """The residual R = w (Y - X) at X = U diag(s) V', split by U, V and their complements.
+
+    With c = min(1, lam / |R|_2), the matrix c R is feasible for the dual problem, so its dual value
+    is a lower bound on the optimum. |R|_2 is at most the norm of the 2 x 2 matrix of its four
+    blocks' norms. Three blocks are thin and are measured exactly. The fourth, `outside`, takes a
+    truncated SVD, whose triplets above lam are also the directions that X lacks.
+    """
+
+    def __init__(self, entries: Entries, x: LowRank) -> None:
+        self.entries, self.x = entries, x
+        self.residual, self.loss = entries.residual(*x.factors())
+        self._rv, self._ru = self.residual.matmat(x.v), self.residual.T.matmat(x.u)
+        self.core = kernels.inner(x.u, self._rv)
+        self._rv -= kernels.multiply(x.u, self.core)
+        self.outside: kernels.Svd | None = None
+
+    @cached_property
+    def _thin_norms(self) -> list[float]:
+        ru = self._ru - kernels.multiply(self.x.v, self.core.T)
+        grams = self.core.T @ self.core, kernels.inner(ru, ru), kernels.inner(self._rv, self._rv)
+        return [math.sqrt(np.linalg.eigvalsh(gram).max(initial=0)) for gram in grams]
+
+    def explore(self, k: int, floor: float, tol: float, steps: int, start: Array | None, rng: np.random.Generator) -> kernels.Svd:
+        """Find up to k triplets of (I - UU') R (I - VV'), down to the first below `floor`."""
+        x = self.x
+        left, right = np.hstack([x.u, self._rv]), -np.hstack([self._ru, x.v])
+        operator = self.residual.operator(x.u.dtype, left, right)
+        k, seed = min(k, min(x.shape) - x.rank), int(rng.integers(2**63))
+        self.outside = kernels.truncated_svd(operator, k, floor, tol, steps, start, seed)
+        return self.outside
+
+    def norm(self) -> float:
+        """An upper bound on |R|_2 after `explore`; before it, the least that bound could be."""
+        outside = self.outside
+        rest = 0.0 if outside is None else (outside.s + 2 * outside.errors).max(initial=0)
+        return float(np.linalg.norm(np.reshape([*self._thin_norms, rest], (2, 2)), 2))
+
+    def objective(self, lam: float) -> float:
+        return float(0.5 * self.loss + lam * self.x.s.sum())
+
+    def gap(self, lam: float) -> float:
+        """(objective - lower bound) / objective"""
+        # The dual value is c <R, Y> - 0.5 c^2 loss, and <R, Y> = loss + <R, X>.
+        norm, aligned = self.norm(), float(self.x.s @ self.core.diagonal())
+        c = lam / norm if norm > lam else 1.0
+        excess = 0.5 * (1 - c) ** 2 * self.loss + lam * self.x.s.sum() - c * aligned
+        eps = float(np.finfo(self.x.u.dtype).eps)
+        size = max(self.objective(lam), eps * self.entries.energy)
+        return min(1.0, max(excess, 0.0) / size + eps) if size > 0 else 0.0

@@ -1,0 +1,189 @@
+"""What every completion solver does before and after its loop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankfill import checks, kernels
+from rankfill.checks import Array
+from rankfill.iteration import Controls, Progress, Report, Step
+from rankfill.linalg import LowRank
+from rankfill.model import Fit
+from rankfill.model.validation import Validation, choose_penalty
+from rankfill.observations import Axis, Entries, Observations, as_observations
+
+
+class Options(TypedDict, total=False):
+    """The keywords that all solvers share.
+
+    init : Fit
+        Start from an earlier fit. Entries, rows and columns may have been added since.
+    random_state : int, Generator or None
+        0 by default; None draws a fresh seed.
+    dtype : float32 or float64
+        Follows the data by default.
+    n_threads : int
+        All usable processors by default. The result does not depend on it.
+    backend : "native" or "numpy"
+    progress : bool
+        By default a bar appears on a terminal, once a run has taken a second.
+    callback : function
+        Gets a `Step` after each iteration, and stops the run by returning True.
+    """
+
+    init: Fit | None
+    random_state: checks.RandomState
+    dtype: DTypeLike | None
+    n_threads: int | None
+    backend: str | None
+    progress: bool | None
+    callback: Callable[[Step], object] | None
+
+
+class Estimate(NamedTuple):
+    """A solver's answer, on the working scale of its problem."""
+
+    low_rank: LowRank
+    row_bias: Array | None = None
+    col_bias: Array | None = None
+
+    def loss(self, entries: Entries) -> float:
+        return entries.loss(*self.low_rank.factors(), self.row_bias, self.col_bias)
+
+
+@dataclass
+class Problem:
+    """Solvers work on (values - shift) / scale, whose size is about 1 whatever the data's units."""
+
+    name: str
+    data: Observations
+    options: Options
+    dtype: np.dtype[Any]
+    rng: np.random.Generator
+    shift: float
+    scale: float
+
+    @cached_property
+    def entries(self) -> Entries:
+        entries = self.working(self.data)
+        warn_of_empty_lines(self.data, entries)
+        return entries
+
+    def working(self, data: Observations) -> Entries:
+        return data.entries(self.dtype, self.shift, self.scale)
+
+    def controls(self, max_iter: int, tol: float) -> Controls:
+        progress, callback = self.options.get("progress"), self.options.get("callback")
+        return Controls(self.name, max_iter, tol, progress, callback, self.scale * self.scale)
+
+    def start(self) -> Estimate:
+        """The fit given as `init`, on this problem's rows and columns; or else zero."""
+        init = self.options.get("init")
+        if init is None:
+            return Estimate(LowRank.zero(self.data.shape, self.dtype))
+        if not isinstance(init, Fit):
+            raise TypeError(f"init must be an earlier fit, not {type(init).__name__}")
+
+        def carry(axis: Axis, source: Axis, values: Array, unit: float) -> Array:
+            return (axis.carry(source, values.astype(np.float64)) / unit).astype(self.dtype)
+
+        rows, cols = (self.data.row_axis, init.row_axis), (self.data.col_axis, init.col_axis)
+        left, right = init.low_rank.factors()
+        root = math.sqrt(self.scale)
+        return Estimate(
+            LowRank.of_product(carry(*rows, left, root), carry(*cols, right, root)),
+            carry(*rows, init.row_bias, self.scale),
+            carry(*cols, init.col_bias, self.scale),
+        )
+
+    def validate(
+        self,
+        largest: Callable[[Entries], float],
+        solve: Callable[[Entries, float, Estimate], Estimate],
+    ) -> tuple[float, Estimate, Validation | None]:
+        """Choose lam on a tenth of the entries, by warm-started solves on the rest.
+
+        Returns it with a start for the final solve.
+        """
+        train, test = map(self.working, self.data.split(0.1, random_state=self.rng))
+        top = largest(train)
+        if len(test) == 0 or top == 0:  # no entry can be spared, so fit them closely
+            return 1e-3 * top, self.start(), None
+        progress = Progress(f"{self.name}: choosing lam", self.options.get("progress"))
+
+        def fit(lam: float, start: Estimate) -> tuple[Estimate, float]:
+            estimate = solve(train, lam, start)
+            error = math.sqrt(estimate.loss(test) / test.total_weight)
+            progress.advance(f"held-out RMSE {error * self.scale:.5g}")
+            return estimate, error
+
+        try:
+            lam, start, path = choose_penalty(top, self.start(), fit)
+        finally:
+            progress.close()
+        return lam, start, Validation(path.lams * self.scale, path.errors * self.scale)
+
+    def fit(self, estimate: Estimate, report: Report, **learned: Any) -> Fit:
+        """The result, in the data's units."""
+        u, s, vt = estimate.low_rank
+        row_bias, col_bias = (
+            np.zeros(size) if bias is None else bias.astype(np.float64) * self.scale
+            for bias, size in zip(estimate[1:], self.data.shape, strict=True)
+        )
+        return Fit(
+            method=self.name,
+            low_rank=LowRank(u, (s * self.scale).astype(self.dtype), vt),
+            mean=self.shift,
+            row_bias=row_bias,
+            col_bias=col_bias,
+            row_axis=self.data.row_axis,
+            col_axis=self.data.col_axis,
+            report=report,
+            data=self.data,
+            **learned,
+        )
+
+
+@contextmanager
+def open_problem(
+    name: str, data: object, options: Options, *, centre: bool = False
+) -> Iterator[Problem]:
+    """Check the data and the shared options, and run the block on the chosen backend."""
+    for option in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"{name}() got an unexpected keyword argument {option!r}")
+    with kernels.use(options.get("backend"), options.get("n_threads")):
+        known = as_observations(data)
+        if len(known) == 0:
+            raise ValueError("the data has no observed entry")
+        dtype = checks.float_dtype(options.get("dtype"), known.dtype)
+        rng = checks.generator(options.get("random_state", 0))
+        summary = known.summary
+        shift = summary.mean if centre else 0.0
+        scale = math.hypot(summary.mean - shift, summary.deviation) or 1.0
+        yield Problem(name, known, options, dtype, rng, shift, scale)
+
+
+def rough(controls: Controls, max_iter: int, tol: float) -> Controls:
+    """Controls for an inner solve, which the user does not hear of."""
+    return replace(controls, max_iter=max_iter, tol=tol, progress=False, callback=None, warns=False)
+
+
+def warn_of_empty_lines(data: Observations, entries: Entries) -> None:
+    parts = []
+    for axis, side in ((data.row_axis, entries), (data.col_axis, entries.T)):
+        empty = np.flatnonzero(side.counts() == 0)
+        if len(empty):
+            more = f" and {len(empty) - 5:,} more" if len(empty) > 5 else ""
+            noun = axis.noun + "s" * (len(empty) > 1)
+            parts.append(f"{noun} {', '.join(map(axis.name, empty[:5]))}{more}")
+    if parts:
+        message = f"no entry in {', nor in '.join(parts)}: only baseline values are predicted there"
+        checks.warn(message, checks.DataWarning)

@@ -1,0 +1,139 @@
+"""The loop that every solver shares: counting, history, stopping, progress and the report."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankfill import checks
+from rankfill.checks import Array
+
+_SECONDS_BEFORE_BAR = 1.0
+
+
+class Step(NamedTuple):
+    """What a callback gets after each iteration. If it returns True, the run stops."""
+
+    n_iter: int
+    objective: float
+    gap: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    converged: bool
+    objective: float
+    history: Array  # the objective after each iteration
+    gap: float | None = None
+
+
+@dataclass(frozen=True)
+class Controls:
+    """How long a loop runs, and who hears of it."""
+
+    name: str
+    max_iter: int
+    tol: float
+    progress: bool | None = None  # None: on a terminal, once the run has proved long
+    callback: Callable[[Step], object] | None = None
+    unit: float = 1.0  # of the objective, in the user's terms
+    warns: bool = True
+
+    def __post_init__(self) -> None:
+        checks.integer("max_iter", self.max_iter)
+        checks.number("tol", self.tol)
+        if self.callback is not None and not callable(self.callback):
+            raise TypeError(f"callback must be a function, not {self.callback!r}")
+
+
+class Progress:
+    """A progress bar that costs nothing until it is shown."""
+
+    def __init__(self, name: str, wanted: bool | None) -> None:
+        on_terminal = sys.stderr is not None and sys.stderr.isatty()
+        delay = 0.0 if wanted else _SECONDS_BEFORE_BAR if wanted is None and on_terminal else math.inf
+        self._name, self._due, self._count = name, time.monotonic() + delay, 0
+        self._bar: Any = None
+
+    def advance(self, status: str) -> None:
+        self._count += 1
+        if self._bar is None and time.monotonic() >= self._due:
+            from tqdm import tqdm
+
+            self._bar = tqdm(desc=self._name, initial=self._count - 1, leave=False)
+        if self._bar is not None:
+            self._bar.set_postfix_str(status, refresh=False)
+            self._bar.update()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+class Loop:
+    """Drives one run::
+
+    loop = Loop(controls)
+    for iteration in loop:
+        ...
+        loop.record(objective, error)
+    report = loop.report(objective)
+    """
+
+    def __init__(self, controls: Controls) -> None:
+        self.controls = controls
+        self.history: list[float] = []
+        self._converged = self._interrupted = False
+        self._trouble: str | None = None
+        self._progress = Progress(controls.name, controls.progress)
+
+    def __iter__(self) -> Iterator[int]:
+        try:
+            for iteration in range(self.controls.max_iter):
+                if self._converged or self._interrupted or self._trouble:
+                    return
+                yield iteration
+        finally:
+            self._progress.close()
+
+    def decrease(self, objective: float) -> float:
+        """The share by which `objective` is below the last one recorded."""
+        if not self.history:
+            return math.inf
+        return (self.history[-1] - objective) / objective if objective > 0 else 0.0
+
+    def record(self, objective: float, error: float, gap: float | None = None) -> None:
+        """End an iteration. The run has converged once `error` is within a positive `tol`."""
+        controls = self.controls
+        if not math.isfinite(objective):
+            raise FloatingPointError(
+                f"{controls.name} overflowed: the weights or the start are too large for the dtype"
+            )
+        self.history.append(objective)
+        self._converged = controls.tol > 0 and error <= controls.tol
+        step = Step(len(self.history), objective * controls.unit, gap)
+        self._progress.advance(f"objective {step.objective:.6g}")
+        if controls.callback is not None:
+            self._interrupted = bool(controls.callback(step))
+
+    def give_up(self, trouble: str) -> None:
+        """End a run that cannot meet its tolerance. `trouble` says why, and what to change."""
+        if self.controls.tol > 0:
+            self._trouble = trouble
+
+    def report(self, objective: float, gap: float | None = None) -> Report:
+        """Close the run with the objective and the gap measured on the result itself."""
+        controls = self.controls
+        converged = self._converged if gap is None else controls.tol > 0 and gap <= controls.tol
+        if controls.warns and controls.tol > 0 and not converged and not self._interrupted:
+            trouble = self._trouble or f"it reached max_iter={controls.max_iter}; raise max_iter or tol"
+            left = "" if gap is None else f" (duality gap {gap:.1e})"
+            checks.warn(f"{controls.name} did not converge{left}: {trouble}", checks.ConvergenceWarning)
+        history = np.array([*self.history[:-1], objective] if self.history else [])
+        return Report(converged, objective * controls.unit, history * controls.unit, gap)

@@ -1,0 +1,75 @@
+"""Single passes over observed entries."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankfill.checks import Array
+from rankfill.kernels.backend import kernel
+from rankfill.kernels.index import Index
+
+
+class Summary(NamedTuple):
+    """Weighted statistics. The mean is not finite if any value is not."""
+
+    weight: float
+    mean: float
+    deviation: float
+    low: float
+    high: float
+
+
+@kernel
+def summarize(values: Array, weights: Array | None = None) -> Summary:
+    if len(values) == 0:
+        return Summary(0.0, 0.0, 0.0, 0.0, 0.0)
+    low, high = float(values.min()), float(values.max())
+    weight = float(len(values) if weights is None else weights.sum(dtype=np.float64))
+    spread = (high - low) or 1.0
+    with np.errstate(invalid="ignore"):
+        unit = (values.astype(np.float64) - low) / spread
+        mean = np.average(unit, weights=weights)
+        variance = np.average((unit - mean) ** 2, weights=weights)
+        return Summary(weight, float(low + spread * mean), float(spread * variance**0.5), low, high)
+
+
+@kernel
+def predict(rows: Array, cols: Array, left: Array, right: Array) -> Array:
+    """left[rows[e]] . right[cols[e]] for each e."""
+    result = np.zeros(len(rows), left.dtype)
+    for k in range(left.shape[1]):
+        result += left[rows, k] * right[cols, k]
+    return result
+
+
+@kernel
+def residuals(
+    index: Index,
+    left: Array,
+    right: Array,
+    row_bias: Array | None = None,
+    col_bias: Array | None = None,
+    out: Array | None = None,
+) -> float:
+    """Return sum w r^2 for r = y - left right' - biases on the entries, and put w r in `out`."""
+    rows = index.rows()
+    r = index.y(left.dtype) - predict(rows, index.columns, left, right)
+    if row_bias is not None:
+        r -= row_bias[rows]
+    if col_bias is not None:
+        r -= col_bias[index.columns]
+    weighted = index.w(left.dtype) * r
+    if out is not None:
+        out[:] = weighted
+    return float(np.sum(weighted * r, dtype=np.float64))
+
+
+@kernel
+def sparse_product(index: Index, x: Array, pattern: bool = False) -> Array:
+    """A x, where A holds y at the entries; or, for `pattern`, the weights."""
+    from scipy.sparse import csr_array
+
+    data = index.w(x.dtype) if pattern else index.y(x.dtype)
+    return np.asarray(csr_array((data, index.columns, index.offsets), shape=index.shape) @ x)

@@ -1,0 +1,80 @@
+"""How many threads the process may use, and keeping BLAS's own threads out of their way."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from threadpoolctl import ThreadpoolController
+
+MAX_THREADS = 1024
+
+
+def usable_cpus() -> int:
+    """The processors that affinity and the cgroup's quota leave us."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(count or 1, _own_quota())
+
+
+@functools.cache
+def _own_quota() -> int:
+    return cgroup_quota(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))
+
+
+def cgroup_quota(membership: Path, root: Path) -> int:
+    """The tightest CPU quota on the process's cgroups and their parents, in whole processors."""
+    quota = MAX_THREADS
+    for line in membership.read_text().splitlines() if membership.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+        group = Path(path.lstrip("/"))
+        for folder in (root / controllers / part for part in (group, *group.parents)):
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                time, period = map(int, " ".join((folder / n).read_text() for n in names).split())
+                if time > 0:
+                    quota = min(quota, math.ceil(time / period))
+    return quota
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread for as long as any solve is running."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.restore = ExitStack()
+
+    @functools.cached_property
+    def controller(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
+
+    def renew_lock(self) -> None:
+        self.lock = threading.Lock()
+
+
+_limit = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_limit.renew_lock)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """OpenMP's pool and BLAS's pool would spin against each other."""
+    with _limit.lock:
+        if _limit.holders == 0:
+            _limit.restore.enter_context(_limit.controller.limit(limits=1))
+        _limit.holders += 1
+    try:
+        yield
+    finally:
+        with _limit.lock:
+            _limit.holders -= 1
+            if _limit.holders == 0:
+                _limit.restore.close()

@@ -1,0 +1,95 @@
+"""Whole matrices, in any form that users give them, as operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankfill import checks, kernels
+from rankfill.checks import Array
+from rankfill.kernels import Index, Operator
+from rankfill.observations import Observations, frames
+from rankfill.observations.observations import is_sparse
+
+
+def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Operator:
+    """An absent sparse entry is a zero. The holes of other forms are only if `missing` is "zero"."""
+    if missing is not None:
+        checks.choice("missing", missing, ("zero",))
+    if is_sparse(matrix):
+        return _from_sparse(matrix, checks.float_dtype(dtype, matrix.dtype))
+    if hasattr(matrix, "matmat") and hasattr(matrix, "rmatmat"):
+        return _from_callbacks(matrix, checks.float_dtype(dtype, getattr(matrix, "dtype", float)))
+    if isinstance(matrix, Observations) or np.ma.is_masked(matrix):  # type: ignore[no-untyped-call]
+        if missing is None:
+            raise ValueError(f"A has holes: {HOLES_ADVICE}")
+        known = matrix if isinstance(matrix, Observations) else Observations.from_dense(matrix)
+        if known.weights is not None:
+            raise ValueError("a whole-matrix decomposition cannot honour weights")
+        dtype = checks.float_dtype(dtype, known.dtype)
+        return known.entries(dtype).operator(dtype)
+    if frames.is_frame(matrix):
+        matrix = frames.wide_matrix(matrix, list(range(matrix.shape[1])))
+    cells = checks.matrix("A", matrix)
+    cells = cells.astype(checks.float_dtype(dtype, cells.dtype), copy=False)
+    return Operator(cells if missing is None else np.where(np.isnan(cells), 0, cells), cells.dtype)
+
+
+HOLES_ADVICE = 'pass missing="zero" if they are zeros, or estimate them with rankfill.complete'
+
+
+def name_offender(operator: Operator) -> str:
+    """Why the products of an operator are not finite."""
+    base = operator.base
+    if isinstance(base, kernels.Callbacks):
+        return "the products of A are not finite"
+    values = base.by_row.values if isinstance(base, kernels.Sparse) else base
+    first = np.isfinite(values).argmin()
+    value = values.flat[first]
+    if np.isfinite(value):
+        return f"the values of A are too large for {operator.dtype}"
+    if isinstance(base, kernels.Sparse):
+        return f"A[{base.by_row.rows()[first]}, {base.by_row.columns[first]}] is {value}, not finite"
+    advice = f"; for holes, {HOLES_ADVICE}" if np.isnan(value) else ""
+    return f"{checks.place('A', first, values.shape)} is {value}, not finite{advice}"
+
+
+def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
+    shape = checks.matrix_shape(matrix.shape)
+    flipped = matrix.format == "csc"
+    if matrix.format in ("csr", "csc"):
+        index = _borrow(matrix.T if flipped else matrix)
+    else:
+        coo = matrix.tocoo(copy=False)
+        rows, cols = (np.ascontiguousarray(side, np.int32) for side in (coo.row, coo.col))
+        values = np.ascontiguousarray(checks.reals("A.data", coo.data))
+        index = kernels.build_index(rows, cols, values, None, shape)[0]
+    other, repeats = kernels.transpose(index, dtype)
+    if repeats:
+        checks.warn(
+            f"A stores {repeats:,} positions more than once, and they are summed as SciPy does; "
+            "A.sum_duplicates() says that this is meant",
+            checks.DataWarning,
+        )
+    return Operator(kernels.Sparse(shape, *((other, index) if flipped else (index, other))), dtype)
+
+
+def _borrow(csr: Any) -> Index:
+    """The index of a CSR matrix, on its own arrays. Transposing it checks the columns."""
+    offsets = csr.indptr.astype(np.int64)
+    size = int(offsets[-1])
+    if offsets[0] != 0 or np.any(np.diff(offsets) < 0) or size > len(csr.indices):
+        raise ValueError("the index pointers of A are corrupt")
+    columns = np.ascontiguousarray(csr.indices[:size], np.int32)
+    return Index(csr.shape, offsets, columns, np.ascontiguousarray(checks.reals("A.data", csr.data[:size])))
+
+
+def _from_callbacks(matrix: Any, dtype: np.dtype[Any]) -> Operator:
+    def checked(product: Callable[[Array], object]) -> Callable[[Array], Array]:
+        return lambda x: checks.matrix("A @ x", product(np.ascontiguousarray(x))).astype(dtype, copy=False)
+
+    shape = checks.matrix_shape(matrix.shape)
+    return Operator(kernels.Callbacks(shape, checked(matrix.matmat), checked(matrix.rmatmat)), dtype)

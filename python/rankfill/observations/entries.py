@@ -1,0 +1,103 @@
+"""The whole-pass operations. Solvers reach observed entries through these alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankfill import kernels
+from rankfill.checks import Array, Shape
+from rankfill.kernels import Index
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """Values y and weights w on a pattern, in both orders. Arithmetic follows the factors' dtype."""
+
+    by_row: Index
+    by_col: Index
+
+    @classmethod
+    def of(cls, index: Index, dtype: DTypeLike) -> Entries:
+        return cls(index, kernels.transpose(index, dtype)[0])
+
+    @property
+    def shape(self) -> Shape:
+        return self.by_row.shape
+
+    def __len__(self) -> int:
+        return len(self.by_row.columns)
+
+    @property
+    def T(self) -> Entries:
+        return Entries(self.by_col, self.by_row)
+
+    def counts(self) -> Array:
+        """The number of entries in each row."""
+        return np.diff(self.by_row.offsets)
+
+    @cached_property
+    def _summary(self) -> kernels.Summary:
+        return kernels.summarize(self.by_col.values, self.by_col.weights)
+
+    @property
+    def total_weight(self) -> float:
+        return self._summary.weight
+
+    @property
+    def energy(self) -> float:
+        """sum w y^2"""
+        summary = self._summary
+        mean = (summary.mean - self.by_col.shift) / self.by_col.scale
+        return summary.weight * (mean**2 + (summary.deviation / self.by_col.scale) ** 2)
+
+    @cached_property
+    def largest_weight(self) -> float:
+        return 1.0 if self.by_row.weights is None else float(self.by_row.weights.max())
+
+    def matmat(self, x: Array) -> Array:
+        """Y x, with zeros in the holes."""
+        return kernels.sparse_product(self.by_row, x)
+
+    def weight_product(self, x: Array) -> Array:
+        """W x"""
+        return kernels.sparse_product(self.by_row, x, pattern=True)
+
+    def operator(
+        self, dtype: DTypeLike, left: Array | None = None, right: Array | None = None
+    ) -> kernels.Operator:
+        """Y + left right', with zeros in the holes of Y."""
+        sparse = kernels.Sparse(self.shape, self.by_row, self.by_col)
+        return kernels.Operator(sparse, np.dtype(dtype), left, right)
+
+    def loss(
+        self, left: Array, right: Array, row_bias: Array | None = None, col_bias: Array | None = None
+    ) -> float:
+        """sum w r^2, for r = y - left right' - biases."""
+        return kernels.residuals(self.by_row, left, right, row_bias, col_bias)
+
+    def residual(
+        self, left: Array, right: Array, row_bias: Array | None = None, col_bias: Array | None = None
+    ) -> tuple[Entries, float]:
+        """The entries w r, without weights of their own, and the loss."""
+        by_row, by_col = (np.empty(len(self), left.dtype) for _ in range(2))
+        loss = kernels.residuals(self.by_row, left, right, row_bias, col_bias, by_row)
+        kernels.residuals(self.by_col, right, left, col_bias, row_bias, by_col)
+        return Entries(Index(*self.by_row[:3], by_row), Index(*self.by_col[:3], by_col)), loss
+
+    def solve_rows(
+        self,
+        factors: Array,
+        other: Array,
+        ridge: Array,
+        bias: Array | None = None,
+        other_bias: Array | None = None,
+        *,
+        steps: int = 0,
+        relax: float = 1.0,
+    ) -> tuple[float, float]:
+        """One half-sweep, in place: see `kernels.solve_rows`."""
+        return kernels.solve_rows(self.by_row, factors, other, ridge, bias, other_bias, steps, relax)

@@ -1,0 +1,116 @@
+"""The rows or the columns of a matrix, as users name them: by position or by label."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rankfill import checks
+from rankfill.checks import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_KINDS = {
+    "string": "text",
+    "integer": "whole numbers",
+    "floating": "numbers",
+    "mixed-integer-float": "numbers",
+    "boolean": "booleans",
+    "datetime64": "dates",
+    "datetime": "dates",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    noun: str  # "row" or "column"
+    size: int
+    labels: pd.Index[Any] | None = None
+
+    @classmethod
+    def encode(cls, noun: str, column: pd.Series[Any]) -> tuple[Axis, Array]:
+        """The axis of a column's distinct labels, in order, and each line's position on it."""
+        codes, labels = column.factorize(sort=True)
+        if codes.size and codes.min() < 0:
+            line = column.index[int(codes.argmin())]
+            raise ValueError(f"column {column.name!r} has no {noun} label at index {line}")
+        return cls(noun, len(labels), _plain(labels).rename(column.name)), codes
+
+    def name(self, position: int | np.integer[Any]) -> str:
+        if self.labels is None:
+            return str(position)
+        return repr(self.labels[int(position) : int(position) + 1].tolist()[0])
+
+    def names(self, positions: Array) -> Array:
+        """The labels at `positions`; or the positions themselves, if there are no labels."""
+        return positions if self.labels is None else self.labels.to_numpy()[positions]
+
+    def locate(self, wanted: object) -> Array:
+        """Positions, in the shape of `wanted`. An unknown label gets -1."""
+        if self.labels is None:
+            return checks.positions(f"{self.noun}s", wanted, self.size)[0]
+        import pandas as pd
+
+        if not self.labels.is_unique:
+            repeated = self.name(self.labels.duplicated().argmax())
+            raise ValueError(f"the {self.noun} label {repeated} is repeated, so labels are ambiguous")
+        flat: Any
+        shape: tuple[int, ...]
+        if isinstance(self.labels, pd.MultiIndex):
+            flat = [wanted] if isinstance(wanted, tuple) else wanted
+            shape = () if isinstance(wanted, tuple) else (len(flat),)
+        elif isinstance(wanted, pd.Series | pd.Index):
+            flat, shape = wanted, wanted.shape
+        else:
+            array = wanted if isinstance(wanted, np.ndarray) else np.array(wanted, object)
+            flat, shape = array.ravel(), array.shape
+        given = _plain(pd.Index(flat)).infer_objects()
+        self._check_kind(given)
+        return self.labels.get_indexer(given).astype(np.int32).reshape(shape)
+
+    def _check_kind(self, given: pd.Index[Any]) -> None:
+        assert self.labels is not None
+        kind = _KINDS.get(_plain(self.labels).inferred_type)
+        if kind is None or len(given) == 0:
+            return
+        if _KINDS.get(given.inferred_type) == kind and not given.hasnans:
+            return
+        for label in given.unique().tolist():
+            if not _is_of_kind(label, kind):
+                raise TypeError(
+                    f"the {self.noun} labels are {kind}, such as {self.name(0)}, but got {label!r}"
+                )
+
+    def carry(self, source: Axis, values: Array) -> Array:
+        """Move values that belong to the axis `source` onto this one. New places get zeros."""
+        if self.labels is None or source.labels is None or self.labels.equals(source.labels):
+            if (self.labels is None) != (source.labels is None):
+                raise ValueError(f"only one of the fit and the data has {self.noun} labels")
+            if source.size > self.size:
+                raise ValueError(f"the fit has {source.size} {self.noun}s, the data only {self.size}")
+            positions = np.arange(self.size)
+            positions[source.size :] = -1
+        else:
+            positions = source.locate(self.labels)
+        return np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])[positions]
+
+
+def _plain(labels: Any) -> pd.Index[Any]:
+    import pandas as pd
+
+    categorical = isinstance(labels, pd.CategoricalIndex)
+    return pd.Index(np.asarray(labels)) if categorical else labels  # type: ignore[no-any-return]
+
+
+def _is_of_kind(label: Any, kind: str) -> bool:
+    import pandas as pd
+
+    own = _KINDS.get(pd.api.types.infer_dtype([label], skipna=False))
+    if pd.isna(label) is True:
+        return False
+    if kind == "whole numbers" and own == "numbers":
+        return float(label).is_integer()
+    return own == kind or (kind, own) == ("numbers", "whole numbers")

@@ -1,0 +1,44 @@
+"""The rule for a position that is given more than once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rankfill.kernels import Index
+from rankfill.observations.labels import Axis
+
+RULES = ("error", "mean", "last")
+
+
+def merge_repeats(index: Index, rule: str, row_axis: Axis, col_axis: Axis) -> Index:
+    """Leave one entry at each position. Repeats lie side by side, in the order they were given.
+
+    "mean" is weighted, and the merged entry takes the mean of the weights, so that a line that is
+    given twice counts once under every rule.
+    """
+    rows, values, weights = index.rows(), index.values, index.weights
+    new = np.r_[True, (np.diff(rows) != 0) | (np.diff(index.columns) != 0)]
+    starts = np.flatnonzero(new)
+    counts = np.diff(starts, append=len(values))
+    if rule == "error":
+        clashes = ~new[1:] & (values[1:] != values[:-1])
+        if clashes.any():
+            e = clashes.argmax()
+            raise ValueError(
+                f"position ({row_axis.name(rows[e])}, {col_axis.name(index.columns[e])}) is given "
+                f"as both {values[e]} and {values[e + 1]}; build Observations with "
+                'duplicates="mean" or duplicates="last"'
+            )
+    if rule == "last":
+        last = starts + counts - 1
+        merged, weights = values[last], None if weights is None else weights[last]
+    else:
+        w = index.w(np.float64)
+        total = np.add.reduceat(w, starts)
+        # Averaging the differences from the first keeps equal values exactly as they are.
+        first = values[starts].astype(np.float64)
+        away = np.add.reduceat(w * (values - np.repeat(first, counts)), starts)
+        merged = (first + away / np.where(total > 0, total, 1)).astype(values.dtype)
+        weights = None if weights is None else (total / counts).astype(values.dtype)
+    offsets = np.searchsorted(starts, index.offsets).astype(np.int64)
+    return Index(index.shape, offsets, index.columns[starts], merged, weights)
