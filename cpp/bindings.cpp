@@ -8,6 +8,7 @@
 
 #include "cpu.hpp"
 #include "kernels.hpp"
+#include "orthonormal.hpp"
 #include "svd.hpp"
 
 namespace py = pybind11;
@@ -89,10 +90,16 @@ Index index_of(py::handle object) {
   return index;
 }
 
-// Calls body(T()) for the dtype of `array`.
+// Calls body(T()) for the type that `dtype` names.
+template <class Body>
+py::object as_dtype(py::object dtype, Body body) {
+  const bool single = py::dtype::of<float>().equal(py::dtype::from_args(dtype));
+  return single ? py::object(body(float())) : py::object(body(double()));
+}
+
 template <class Body>
 py::object by_dtype(py::handle array, Body body) {
-  return holds<float>(array) ? py::object(body(float())) : py::object(body(double()));
+  return as_dtype(array.attr("dtype"), body);
 }
 
 // ---- To Python
@@ -233,6 +240,34 @@ py::object py_multiply(py::object a, py::object b) {
   });
 }
 
+py::object py_convert(py::object a, py::object dtype, py::object scales) {
+  return by_dtype(a, [&](auto zero) {
+    const auto from = strided_of<decltype(zero)>(a);
+    const double* by = vector_of<double>(scales, from.cols);
+    return as_dtype(dtype, [&](auto other) {
+      Table<decltype(other)> out(from.rows, from.cols);
+      without_gil([&] { convert(from, by, out); });
+      return to_array(std::move(out));
+    });
+  });
+}
+
+py::object py_orthonormalize(py::object a, py::object dtype) {
+  return by_dtype(a, [&](auto zero) {
+    const auto from = strided_of<decltype(zero)>(a);
+    require(from.cols <= from.rows, "there are more vectors than dimensions");
+    return as_dtype(dtype, [&](auto other) {
+      Table<decltype(other)> out(from.rows, from.cols);
+      without_gil([&] {
+        RandomBlocks random(0);
+        convert(from, nullptr, out);
+        orthonormalize(out, {}, random);
+      });
+      return to_array(std::move(out));
+    });
+  });
+}
+
 py::object py_inner(py::object a, py::object b, py::object weights) {
   return by_dtype(a, [&](auto zero) {
     using T = decltype(zero);
@@ -313,8 +348,7 @@ py::object py_svd(py::object object, Size k, double floor, double tol, Size max_
         to_array(std::move(svd.u)), to_array(svd.values), to_array(std::move(svd.v)),
         to_array(svd.errors), svd.converged);
   };
-  return py::dtype::of<float>().equal(py::dtype::from_args(object.attr("dtype"))) ? decompose(float())
-                                                            : decompose(double());
+  return by_dtype(object, decompose);
 }
 
 }  // namespace
@@ -348,6 +382,8 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
   m.def("predict", py_predict, "rows"_a, "cols"_a, "left"_a, "right"_a);
   m.def("sparse_product", py_sparse_product, "index"_a, "x"_a, "pattern"_a = false);
   m.def("multiply", py_multiply, "a"_a, "b"_a);
+  m.def("convert", py_convert, "a"_a, "dtype"_a, "scales"_a = none);
+  m.def("orthonormalize", py_orthonormalize, "a"_a, "dtype"_a);
   m.def("inner", py_inner, "a"_a, "b"_a, "weights"_a = none);
   m.def("solve_rows", py_solve_rows, "index"_a, "factors"_a, "other"_a, "ridge"_a, "bias"_a = none,
         "other_bias"_a = none, "steps"_a = 0, "relax"_a = 1.0);

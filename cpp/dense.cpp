@@ -94,12 +94,39 @@ void multiply(View<T> a, const Table<T>& b, const Table<T>& out, T alpha, bool k
 }
 
 template <class T>
+void multiply_in_place(const Table<T>& a, const Table<T>& b) {
+  constexpr Size rows = 192;
+  parallel_for(
+      ceil_div(a.rows, rows), [&] { return Table<T>(rows, a.cols); },
+      [&](Size task, const Table<T>& product) {
+        const View<T> part = a.row_range(task * rows, std::min(rows, a.rows - task * rows));
+        multiply_sliced<T>(part, b, product, 1, false);
+        std::copy_n(product.data, part.rows * a.stride, part.data);
+      });
+}
+
+template <class T>
 SmallMatrix inner(View<T> a, const Table<T>& b, const double* weights) {
   return sum_of_slabs(a.transposed(), b, weights);
 }
 
-#define INSTANTIATE(T)                                                       \
+template <class From, class To>
+void convert(View<From> a, const double* scales, const Table<To>& out) {
+  if (!scales) return copy(a, out.with_padding());
+  parallel_ranges(a.rows, row_grain(a.cols), [&](Size begin, Size end) {
+    for (Size i = begin; i < end; ++i) {
+      To* to = out.row(i);
+      for (Size j = 0; j < a.cols; ++j) to[j] = To(a(i, j) * scales[j]);
+      std::fill(to + a.cols, to + out.stride, To(0));
+    }
+  });
+}
+
+#define INSTANTIATE(T) \
+  template void convert(View<T>, const double*, const Table<float>&); \
+  template void convert(View<T>, const double*, const Table<double>&);                                                      \
   template void multiply(View<T>, const Table<T>&, const Table<T>&, T, bool); \
+  template void multiply_in_place(const Table<T>&, const Table<T>&); \
   template SmallMatrix inner(View<T>, const Table<T>&, const double*);
 INSTANTIATE(float)
 INSTANTIATE(double)

@@ -1,48 +1,94 @@
 // The two inner loops of every sparse kernel. Both read the rows of a table that a run of entries
-// names, a panel of packets at a time.
+// names.
 #pragma once
 
 #include "matrix.hpp"
 
 namespace rankfill {
 
-// Entries that are taken together, so that the rows they name stay in the first-level cache.
-inline constexpr Size kChunk = 128;
+// Entries that are taken together. Sums over them are kept in T, and those of chunks in double.
+inline constexpr Size kChunk = 1024;
 
-// out[e] = start + table[ids[e]] . x. Writes whole packets, so `out` needs padded(count) places.
-template <class T>
-void dot_rows(const View<T>& table, const std::int32_t* ids, Size count, const T* x, T start,
-              T* out) {
-  constexpr int L = kLanes<T>;
-  const Size stride = table.stride, width = padded<T>(table.cols), whole = count / L * L;
-  std::int32_t tail[L];
-  if (whole < count) {
-    for (int i = 0; i < L; ++i) tail[i] = ids[std::min(whole + i, count - 1)];
-  }
-  for (Size e = 0; e < count; e += L) store(out + e, splat(start));
-  for_panels<T, 4>(width, [&](auto packets, Size at) {
-    constexpr int P = packets;
-    Packet<T> xs[P];
+// For each group of entries from e on, with v the rows that they name, finds the products v . x and
+// asks weigh(e, products) for coefficients c. With Sums >= 1 it adds c v to `sum`, and with Sums == 2
+// w v^2 to `squares`. The last group is filled up with repeats, whose c and w must be zero.
+template <int Sums, class T, class Weigh>
+EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const std::int32_t* ids, Size count,
+                                   const T* x, Weigh&& weigh, T* sum = nullptr,
+                                   const T* w = nullptr, T* squares = nullptr) {
+  constexpr int L = kLanes<T>, G = kGroup<T>;
+  const Size width = padded<T>(table.cols);
+  with_packets<T, 4>(width, [&](auto known) RANKFILL_INLINE {
+    // Up to four packets, x and the sums stay in registers. Wider ones are worked on in memory.
+    constexpr int P = known;
+    const Size packets = P ? P : width / L, stride = table.stride;
+    const T* const base = table.data;
+    Packet<T> xs[P + 1], sums[P + 1], square_sums[P + 1];
     RANKFILL_UNROLL
-    for (int p = 0; p < P; ++p) xs[p] = load(x + at + p * L);
-    const T* base = table.data + at;
-    for (Size e = 0; e < count; e += L) {
-      const std::int32_t* group = e < whole ? ids + e : tail;
-      Packet<T> products[L];
+    for (int p = 0; p < P; ++p) {
+      xs[p] = load(x + p * L);
+      sums[p] = square_sums[p] = splat<T>(0);
+    }
+    // The sums trail the products by kLag entries, so that they never wait for a reduction.
+    constexpr Size kLag = 32, kRing = 2 * kLag;
+    T c[kRing];
+    const auto multiply = [&](Size e, const std::int32_t* group) RANKFILL_INLINE {
+      Packet<T> products[G];
+      const T* v[G];
       RANKFILL_UNROLL
-      for (int i = 0; i < L; ++i) {
-        const T* row = base + group[i] * stride;
-        products[i] = pmul(load(row), xs[0]);
-        RANKFILL_UNROLL
-        for (int p = 1; p < P; ++p) products[i] = pmadd(load(row + p * L), xs[p], products[i]);
+      for (int i = 0; i < G; ++i) {
+        v[i] = base + group[i] * stride;
+        products[i] = pmul(load(v[i]), P ? xs[0] : load(x));
       }
-      store(out + e, padd(load(out + e), sum_each<T>(products)));
+      for (Size p = 1; p < packets; ++p) {
+        const Packet<T> part = P ? xs[p] : load(x + p * L);
+        RANKFILL_UNROLL
+        for (int i = 0; i < G; ++i) products[i] = pmadd(load(v[i] + p * L), part, products[i]);
+      }
+      Eigen::internal::pstoreu(c + (e & (kRing - 1)), weigh(e, sum_each<T>(products)));
+    };
+    const auto accumulate = [&](Size e, const std::int32_t* group) RANKFILL_INLINE {
+      const T* coefficients = c + (e & (kRing - 1));
+      for (Size p = 0; p < packets; ++p) {
+        Packet<T> part, square;
+        RANKFILL_UNROLL
+        for (int i = 0; i < G; ++i) {
+          const Packet<T> v = load(base + group[i] * stride + p * L), factor = splat(coefficients[i]);
+          part = i ? pmadd(factor, v, part) : pmul(factor, v);
+          if constexpr (Sums == 2) {
+            const Packet<T> weighted = pmul(splat(w[e + i]), v);
+            square = i ? pmadd(weighted, v, square) : pmul(weighted, v);
+          }
+        }
+        if constexpr (P > 0) {
+          sums[p] = padd(sums[p], part);
+          if constexpr (Sums == 2) square_sums[p] = padd(square_sums[p], square);
+        } else {
+          add_to(sum + p * L, part);
+          if constexpr (Sums == 2) add_to(squares + p * L, square);
+        }
+      }
+    };
+    const Size whole = count / G * G;
+    std::int32_t tail[G];
+    for (int i = 0; i < G; ++i) tail[i] = ids[std::min(whole + i, count - 1)];
+    for (Size e = 0; e < count; e += G) {
+      multiply(e, e < whole ? ids + e : tail);
+      if (Sums > 0 && e >= kLag) accumulate(e - kLag, ids + e - kLag);
+    }
+    for (Size e = std::max<Size>(0, ceil_div(count, G) * G - kLag); Sums > 0 && e < count; e += G) {
+      accumulate(e, e < whole ? ids + e : tail);
+    }
+    RANKFILL_UNROLL
+    for (int p = 0; p < P; ++p) {
+      if constexpr (Sums >= 1) add_to(sum + p * L, sums[p]);
+      if constexpr (Sums == 2) add_to(squares + p * L, square_sums[p]);
     }
   });
 }
 
-// sum += sum_e coefficients[e] table[ids[e]]; with Squared, of the rows' element-wise squares.
-template <class T, bool Squared = false>
+// sum += sum_e coefficients[e] table[ids[e]]
+template <class T>
 void add_rows(const View<T>& table, const std::int32_t* ids, Size count, const T* coefficients,
               T* sum) {
   constexpr int L = kLanes<T>;
@@ -58,10 +104,7 @@ void add_rows(const View<T>& table, const std::int32_t* ids, Size count, const T
       const T* row = base + ids[e] * stride;
       const Packet<T> coefficient = splat(coefficients[e]);
       RANKFILL_UNROLL
-      for (int p = 0; p < P; ++p) {
-        const Packet<T> value = load(row + p * L);
-        into[p] = pmadd(Squared ? pmul(value, value) : value, coefficient, into[p]);
-      }
+      for (int p = 0; p < P; ++p) into[p] = pmadd(load(row + p * L), coefficient, into[p]);
     };
     Size e = 0;
     for (; e + Ways <= count; e += Ways) {
@@ -73,7 +116,7 @@ void add_rows(const View<T>& table, const std::int32_t* ids, Size count, const T
     for (int p = 0; p < P; ++p) {
       RANKFILL_UNROLL
       for (int way = 1; way < Ways; ++way) sums[0][p] = padd(sums[0][p], sums[way][p]);
-      store(sum + at + p * L, padd(load(sum + at + p * L), sums[0][p]));
+      add_to(sum + at + p * L, sums[0][p]);
     }
   });
 }

@@ -29,6 +29,16 @@ struct Index {
 
   Size size() const { return offsets[rows]; }
 
+  // The values themselves where they need no conversion, and otherwise a copy in `spare`.
+  template <class T>
+  const T* values_at(Size first, Size count, T* spare) const {
+    if (shift == 0 && scale == 1 && values.wide == std::is_same_v<T, double>) {
+      return static_cast<const T*>(values.data) + first;
+    }
+    read_values(first, count, spare);
+    return spare;
+  }
+
   template <class T>
   void read_values(Size first, Size count, T* out) const {
     values.visit([&](const auto* from) {

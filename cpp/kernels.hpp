@@ -57,9 +57,17 @@ void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pat
 template <class T>
 void multiply(View<T> a, const Table<T>& b, const Table<T>& out, T alpha = 1, bool keep = false);
 
+// a = a b, for a square b.
+template <class T>
+void multiply_in_place(const Table<T>& a, const Table<T>& b);
+
 // a' diag(weights) b, summed in double. `weights` may be null.
 template <class T>
 SmallMatrix inner(View<T> a, const Table<T>& b, const double* weights = nullptr);
+
+// out = a diag(scales). `scales` may be null.
+template <class From, class To>
+void convert(View<From> a, const double* scales, const Table<To>& out);
 
 // ---- solve_rows.cpp
 

@@ -67,7 +67,7 @@ class Lanczos {
     random_.fill<T>(block_);
     copy(request_.start.columns(0, std::min(guesses, width_)),
          block_.columns(0, std::min(guesses, width_)));
-    orthonormalize(block_, spare_, {locked_.v}, random_);
+    orthonormalize(block_, {locked_.v}, random_);
     reserve(request_.floor < 0 ? most_ : std::min(most_, width_));
   }
 
@@ -82,7 +82,7 @@ class Lanczos {
     capacity_ = wanted + std::max(wanted, std::max<Size>(3 * width_, 128));
     if (capacity_ + 2 * width_ > free_) capacity_ = free_;
     Table<T> larger(a_.cols, capacity_);
-    copy(basis(), larger.columns(0, size_));
+    if (size_ > 0) copy(basis(), larger.columns(0, size_));
     basis_ = std::move(larger);
     projected_.conservativeResizeLike(SmallMatrix::Zero(capacity_, capacity_));
   }
@@ -142,7 +142,7 @@ class Lanczos {
       settled_ = false;
       coupled_from_ = 0;
     }
-    orthonormalize(block_, spare_, {locked_.v, basis()}, random_, settled_);
+    orthonormalize(block_, {locked_.v, basis()}, random_, settled_);
   }
 
   double value(Size i) const { return std::sqrt(std::max(ritz_.values[i], 0.0)) / scale_; }
@@ -234,12 +234,10 @@ class Lanczos {
     found.errors.resize(wanted_);
     basis_ = Table<T>();
     image_ = Table<T>();
-    Table<T> spare(a_.cols, wanted_);
-    orthonormalize(found.v, spare, {locked_.v}, random_);
-    apply(found.v, spare, found.u);
-    spare = Table<T>(a_.rows, wanted_);
+    orthonormalize(found.v, {locked_.v}, random_);
+    apply(found.v, Table<T>(a_.cols, wanted_), found.u);
     Eigen::ArrayXd squares;
-    orthonormalize(found.u, spare, {locked_.u}, random_, true, &squares);
+    orthonormalize(found.u, {locked_.u}, random_, true, &squares);
     for (const double square : squares) found.values.push_back(std::sqrt(square) / scale_);
     return found;
   }

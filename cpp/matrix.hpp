@@ -79,11 +79,12 @@ inline Size row_grain(Size cols) { return (1 << 15) / std::max<Size>(cols, 1); }
 template <class From, class To>
 void copy(View<From> from, View<To> to) {
   parallel_ranges(to.rows, row_grain(to.cols), [&](Size begin, Size end) {
+    const Size cols = from.cols, step = from.step, width = to.cols;
     for (Size i = begin; i < end; ++i) {
       const From* source = from.row(i);
       To* target = to.row(i);
-      for (Size j = 0; j < from.cols; ++j) target[j] = To(source[j * from.step]);
-      for (Size j = from.cols; j < to.cols; ++j) target[j] = 0;
+      for (Size j = 0; j < cols; ++j) target[j] = To(source[j * step]);
+      for (Size j = cols; j < width; ++j) target[j] = 0;
     }
   });
 }

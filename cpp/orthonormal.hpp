@@ -73,11 +73,11 @@ inline SmallMatrix inverse_cholesky(const SmallMatrix& gram, double shift,
 }
 
 // Makes `block` orthonormal, and orthogonal to the orthonormal `bases`, column by column in order.
-// Columns with nothing of their own are replaced by random ones. `spare` has the block's shape.
+// Columns with nothing of their own are replaced by random ones.
 // `settled` says that the block has just been projected and lost little of its length by it.
 // `squares` gets the squared length of what each column had of its own.
 template <class T>
-void orthonormalize(Table<T>& block, Table<T>& spare, std::initializer_list<View<T>> bases,
+void orthonormalize(const Table<T>& block, std::initializer_list<View<T>> bases,
                     RandomBlocks& random, bool settled = false, Eigen::ArrayXd* squares = nullptr) {
   constexpr double eps = std::numeric_limits<T>::epsilon();
   constexpr double tiny = std::numeric_limits<T>::min() / eps;
@@ -97,8 +97,7 @@ void orthonormalize(Table<T>& block, Table<T>& spare, std::initializer_list<View
     if (!(independence > 64 * block.cols * eps).all() || !inverse.allFinite()) {
       inverse = inverse_cholesky(gram, 16 * block.cols * eps, independence);
     }
-    multiply<T>(block, Table<T>::copy_of(view_of(inverse)), spare);
-    std::swap(block, spare);
+    multiply_in_place(block, Table<T>::copy_of(view_of(inverse)));
 
     if (squares) *squares = (round ? *squares : Eigen::ArrayXd::Ones(block.cols)) * independence * lengths;
 

@@ -10,6 +10,7 @@
 #include "cholesky.hpp"
 #include "eigenvalues.hpp"
 #include "kernels.hpp"
+#include "row_targets.hpp"
 #include "tile.hpp"
 
 namespace rankfill {
@@ -35,27 +36,8 @@ class RowSystem {
 
   // Reads row i: t_e = y_e - other_bias_e. Returns its number of entries.
   Size read(Size i) {
-    const Size first = index_.offsets[i];
-    count_ = index_.offsets[i + 1] - first;
-    ids_ = index_.columns + first;
-    T *t = targets_.reserve(padded<T>(count_)), *w = weights_.reserve(padded<T>(count_));
-    // The weights are zero past the last entry, so passes can run over whole packets.
-    if (count_ > 0) {
-      store(t + padded<T>(count_) - kLanes<T>, splat<T>(0));
-      store(w + padded<T>(count_) - kLanes<T>, splat<T>(0));
-    }
-    index_.read_values(first, count_, t);
-    if (other_bias_) {
-      const T* bias = other_bias_;
-      const std::int32_t* ids = ids_;
-      for (Size e = 0; e < count_; ++e) t[e] -= bias[ids[e]];
-    }
-    if (index_.weights) {
-      index_.read_weights(first, count_, w);
-    } else {
-      std::fill_n(w, count_, T(1));
-    }
-    return count_;
+    row_.read(index_, index_.offsets[i], index_.offsets[i + 1] - index_.offsets[i], other_bias_);
+    return row_.count;
   }
 
   // Moves x by `relax` times the step that Jacobi-preconditioned conjugate gradients find, and
@@ -81,7 +63,7 @@ class RowSystem {
       for (Size k = 0; k < length_; ++k) hp[k] = penalty()[k] * p[k];
       // The last step needs p' H p but not H p.
       T curvature = dot(p, hp, length_);
-      curvature += T(pass<false>(p, left > 1 ? hp : nullptr, nullptr));
+      curvature += T(left > 1 ? pass<false, 1>(p, hp) : pass<false, 0>(p));
       if (!(curvature > 0)) break;
       const T alpha = rz / curvature;
       add_scaled(alpha, p, step, length_);
@@ -108,44 +90,45 @@ class RowSystem {
   }
 
  private:
-  static constexpr Size kVectors = 9;
+  static constexpr Size kVectors = 9, kBatch = 96;
 
   struct ExactScratch {
     explicit ExactScratch(Size size)
-        : normal(size, size), rows(kChunk, size), weighted(kChunk, size), cholesky(size) {
-      set_all<T>(0, rows.data, kChunk * rows.stride);
+        : normal(size, size), rows(kBatch, size), weighted(kBatch, size), cholesky(size) {
+      set_all<T>(0, rows.data, kBatch * rows.stride);
     }
     Table<T> normal, rows, weighted;
     Cholesky<T> cholesky;
   };
 
-  // With c_e = t_e - x . v_e for Residual and c_e = x . v_e otherwise, returns sum w_e c_e^2 and
-  // adds sum w_e c_e v_e to `sum` and sum w_e v_e^2 to `squares`. Either may be null.
-  template <bool Residual>
-  double pass(const T* x, T* sum, T* squares) const {
-    alignas(kCacheLine) T c[kChunk];
+  // With c_e = t_e - x . v_e for Residual and c_e = x . v_e otherwise, returns sum w_e c_e^2. Adds
+  // sum w_e c_e v_e to `sum` and sum w_e v_e^2 to `squares`, as far as Sums asks for them.
+  template <bool Residual, int Sums>
+  EIGEN_DONT_INLINE double pass(const T* x, T* sum = nullptr, T* squares = nullptr) const {
+    using Eigen::internal::ploadu;
+    using Eigen::internal::predux;
+    using Eigen::internal::pset1;
+    const bool biased = size_ > rank_;
+    const Group<T> bias = pset1<Group<T>>(biased ? x[rank_] : 0);
     double total = 0;
-    Packet<T> sum_of_c = splat<T>(0), sum_of_w = splat<T>(0);
-    for (Size first = 0; first < count_; first += kChunk) {
-      const Size count = std::min(kChunk, count_ - first);
-      const T *t = targets_.data() + first, *w = weights_.data() + first;
-      dot_rows<T>(other_, ids_ + first, count, x, size_ > rank_ ? x[rank_] : 0, c);
-      Packet<T> chunk = splat<T>(0);
-      for (Size e = 0; e < count; e += kLanes<T>) {
-        const Packet<T> plain =
-            Residual ? Eigen::internal::psub(load(t + e), load(c + e)) : load(c + e);
-        const Packet<T> weighted = pmul(plain, load(w + e));
-        store(c + e, weighted);
-        chunk = pmadd(plain, weighted, chunk);
+    for (Size first = 0; first < row_.count; first += kChunk) {
+      const T *t = row_.targets() + first, *w = row_.weights() + first;
+      Group<T> loss = pset1<Group<T>>(0), sum_of_c = loss, sum_of_w = loss;
+      const auto weigh = [&](Size e, const Group<T>& products) RANKFILL_INLINE {
+        Group<T> c = padd(products, bias);
+        if constexpr (Residual) c = Eigen::internal::psub(ploadu<Group<T>>(t + e), c);
+        const Group<T> weight = ploadu<Group<T>>(w + e), weighted = pmul(c, weight);
+        loss = pmadd(c, weighted, loss);
         sum_of_c = padd(sum_of_c, weighted);
-        if (Residual) sum_of_w = padd(sum_of_w, load(w + e));
-      }
-      total += Eigen::internal::predux(chunk);
-      if (sum) add_rows<T>(other_, ids_ + first, count, c, sum);
-      if (squares) add_rows<T, true>(other_, ids_ + first, count, w, squares);
+        sum_of_w = padd(sum_of_w, weight);
+        return weighted;
+      };
+      scan_rows<Sums, T>(other_, row_.ids + first, std::min(kChunk, row_.count - first), x, weigh, sum,
+                         w, squares);
+      total += predux(loss);
+      if (Sums >= 1 && biased) sum[rank_] += predux(sum_of_c);
+      if (Sums == 2 && biased) squares[rank_] += predux(sum_of_w);
     }
-    if (size_ > rank_ && sum) sum[rank_] += Eigen::internal::predux(sum_of_c);
-    if (size_ > rank_ && squares) squares[rank_] += Eigen::internal::predux(sum_of_w);
     return total;
   }
 
@@ -162,7 +145,7 @@ class RowSystem {
   double descent(T* r, T* squares) const {
     for (Size k = 0; k < length_; ++k) r[k] = penalty()[k] * (centre()[k] - x()[k]);
     if (squares) set_all<T>(0, squares, length_);
-    return pass<true>(x(), r, squares) + penalty_value();
+    return (squares ? pass<true, 2>(x(), r, squares) : pass<true, 1>(x(), r)) + penalty_value();
   }
 
   // The full step is the minimum along its line, where the objective is lower by `gain`.
@@ -176,10 +159,10 @@ class RowSystem {
     const Table<T>&normal = exact_->normal, &rows = exact_->rows;
     const Table<T>& weighted = index_.weights ? exact_->weighted : rows;
     set_all<T>(0, normal.data, size_ * length_);
-    for (Size first = 0; first < count_; first += kChunk) {
-      const Size count = std::min(kChunk, count_ - first), width = padded<T>(rank_);
+    for (Size first = 0; first < row_.count; first += kBatch) {
+      const Size count = std::min(kBatch, row_.count - first), width = padded<T>(rank_);
       for (Size e = 0; e < count; ++e) {
-        const T* from = other_.row(ids_[first + e]);
+        const T* from = other_.row(row_.ids[first + e]);
         T* to = rows.data + e * length_;
         for (Size k = 0; k < width; k += kLanes<T>) store(to + k, load(from + k));
         if (size_ > rank_) to[rank_] = 1;
@@ -187,7 +170,7 @@ class RowSystem {
       if (index_.weights) {
         set_all<T>(0, weighted.data, count * length_);
         for (Size e = 0; e < count; ++e) {
-          add_scaled(weights_[first + e], rows.row(e), weighted.row(e), length_);
+          add_scaled(row_.weights()[first + e], rows.row(e), weighted.row(e), length_);
         }
       }
       constexpr Size band = std::max(kLanes<T>, 8);
@@ -220,10 +203,8 @@ class RowSystem {
   const T* other_bias_;
   const Size rank_, size_, length_;
   Table<T> vectors_;
-  Buffer<T> targets_, weights_;
+  RowTargets<T> row_;
   std::optional<ExactScratch> exact_;
-  const std::int32_t* ids_ = nullptr;
-  Size count_ = 0;
 };
 
 }  // namespace rankfill

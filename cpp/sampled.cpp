@@ -2,8 +2,8 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "gather.hpp"
 #include "kernels.hpp"
+#include "row_targets.hpp"
 
 namespace rankfill {
 namespace {
@@ -57,30 +57,30 @@ Summary summarize(Reals values, Reals weights, Size size) {
 template <class T>
 double residuals(const Index& index, const Factors<T>& model, T* out) {
   const auto left = Table<T>::of(model.left), right = Table<T>::of(model.right);
-  const auto row_loss = [&](Size i, int) {
-    alignas(kCacheLine) T fitted[kChunk], r[kChunk], weighted[kChunk];
+  const auto row_loss = [&](Size i, RowTargets<T>& row) {
+    using Eigen::internal::ploadu;
+    using Eigen::internal::pset1;
+    const Group<T> bias = pset1<Group<T>>(model.row_bias ? model.row_bias[i] : 0);
+    T weighted[kChunk];
     double loss = 0;
     for (Size first = index.offsets[i]; first < index.offsets[i + 1]; first += kChunk) {
-      const Size count = std::min(kChunk, index.offsets[i + 1] - first);
-      const std::int32_t* ids = index.columns + first;
-      dot_rows<T>(right, ids, count, left.row(i), model.row_bias ? model.row_bias[i] : 0, fitted);
-      if (model.col_bias) {
-        for (Size e = 0; e < count; ++e) fitted[e] += model.col_bias[ids[e]];
-      }
-      index.read_values(first, count, r);
-      for (Size e = 0; e < count; ++e) r[e] -= fitted[e];
-      const T* wr = r;
-      if (index.weights) {
-        index.read_weights(first, count, weighted);
-        for (Size e = 0; e < count; ++e) weighted[e] *= r[e];
-        wr = weighted;
-      }
-      loss += (ConstVector<T>(r, count) * ConstVector<T>(wr, count)).sum();
-      if (out) std::copy_n(wr, count, out + first);
+      row.read(index, first, std::min(kChunk, index.offsets[i + 1] - first), model.col_bias);
+      const T *t = row.targets(), *w = row.weights();
+      Group<T> sum = pset1<Group<T>>(0);
+      const auto weigh = [&](Size e, const Group<T>& products) RANKFILL_INLINE {
+        const Group<T> r = Eigen::internal::psub(ploadu<Group<T>>(t + e), padd(products, bias));
+        const Group<T> wr = pmul(r, ploadu<Group<T>>(w + e));
+        sum = pmadd(r, wr, sum);
+        Eigen::internal::pstoreu(weighted + e, wr);
+        return wr;
+      };
+      scan_rows<0, T>(right, row.ids, row.count, left.row(i), weigh);
+      loss += Eigen::internal::predux(sum);
+      if (out) std::copy_n(weighted, row.count, out + first);
     }
     return loss;
   };
-  return sum_over_rows(index, right.stride, 0, [] { return 0; }, row_loss);
+  return sum_over_rows(index, right.stride, 0, [] { return RowTargets<T>(); }, row_loss);
 }
 
 template <class T>
@@ -103,19 +103,19 @@ void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View
 
 template <class T>
 void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pattern) {
-  constexpr Size run = 4 * kChunk;
   const auto row_product = [&](Size i, const Buffer<T>& scratch) {
-    alignas(kCacheLine) T coefficients[run];
+    alignas(kCacheLine) T spare[kChunk];
     T* sum = out.stride == x.stride ? out.row(i) : scratch.data();
     set_all<T>(0, sum, x.stride);
-    for (Size first = index.offsets[i]; first < index.offsets[i + 1]; first += run) {
-      const Size count = std::min(run, index.offsets[i + 1] - first);
+    for (Size first = index.offsets[i]; first < index.offsets[i + 1]; first += kChunk) {
+      const Size count = std::min(kChunk, index.offsets[i + 1] - first);
+      const T* coefficients = spare;
       if (!pattern) {
-        index.read_values(first, count, coefficients);
+        coefficients = index.values_at(first, count, spare);
       } else if (index.weights) {
-        index.read_weights(first, count, coefficients);
+        index.read_weights(first, count, spare);
       } else {
-        set_all<T>(1, coefficients, count);
+        set_all<T>(1, spare, count);
       }
       add_rows<T>(x, index.columns + first, count, coefficients, sum);
     }

@@ -6,11 +6,13 @@
 
 #include "parallel.hpp"
 
-// Loops over registers must be unrolled, or the registers live in memory.
+// Loops over registers must be unrolled and lambdas inlined, or the registers live in memory.
 #if defined(__GNUC__)
 #define RANKFILL_UNROLL _Pragma("GCC unroll 32")
+#define RANKFILL_INLINE __attribute__((always_inline))
 #else
 #define RANKFILL_UNROLL
+#define RANKFILL_INLINE
 #endif
 
 namespace rankfill {
@@ -40,6 +42,10 @@ EIGEN_ALWAYS_INLINE void store(T* to, const Packet<T>& value) {
   Eigen::internal::pstoreu(to, value);
 }
 template <class T>
+EIGEN_ALWAYS_INLINE void add_to(T* to, const Packet<T>& value) {
+  store(to, padd(load(to), value));
+}
+template <class T>
 EIGEN_ALWAYS_INLINE Packet<T> splat(T value) {
   return Eigen::internal::pset1<Packet<T>>(value);
 }
@@ -61,50 +67,54 @@ EIGEN_ALWAYS_INLINE void for_panels(Size width, Body&& body, Size at = 0) {
   }
 }
 
-#ifdef EIGEN_VECTORIZE_AVX512
-// The sums of neighbouring lanes of a, then those of b.
-EIGEN_ALWAYS_INLINE __m512 add_pairs(__m512 a, __m512 b) {
-  const __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-  const __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
-  return _mm512_add_ps(_mm512_permutex2var_ps(a, even, b), _mm512_permutex2var_ps(a, odd, b));
+// Calls body(integral_constant<P>) with the number of packets in a padded width; 0 if above Max.
+template <class T, int Max, class Body>
+EIGEN_ALWAYS_INLINE auto with_packets(Size width, Body&& body) {
+  if constexpr (Max > 0) {
+    if (width != Max * kLanes<T>) return with_packets<T, Max - 1>(width, body);
+  }
+  return body(std::integral_constant<int, Max>{});
 }
-EIGEN_ALWAYS_INLINE __m512d add_pairs(__m512d a, __m512d b) {
-  const __m512i even = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
-  const __m512i odd = _mm512_add_epi64(even, _mm512_set1_epi64(1));
-  return _mm512_add_pd(_mm512_permutex2var_pd(a, even, b), _mm512_permutex2var_pd(a, odd, b));
-}
-#endif
 
-// Lane i of the result is the sum of all lanes of packets[i], which are overwritten.
+// Entries are taken in groups, with one value for each in a short packet.
 template <class T>
-EIGEN_ALWAYS_INLINE Packet<T> sum_each(Packet<T> (&packets)[kLanes<T>]) {
+inline constexpr int kGroup = std::min(4, kLanes<T>);
+template <class T>
+using Group = typename Eigen::internal::find_best_packet<T, kGroup<T>>::type;
+
+// Lane i of the result is the sum of all lanes of p[i]. Reducing them together takes a third of the
+// shuffles that reducing each would.
+template <class T>
+EIGEN_ALWAYS_INLINE Group<T> sum_each(const Packet<T> (&p)[kGroup<T>]) {
+  if constexpr (kLanes<T> == kGroup<T>) {
+    Eigen::internal::PacketBlock<Packet<T>, kGroup<T>> block;
+    std::copy_n(p, kGroup<T>, block.packet);
+    Eigen::internal::ptranspose(block);
+    const Packet<T> sum = padd(block.packet[0], block.packet[1]);
+    if constexpr (kGroup<T> == 2) return sum;
+    else return padd(sum, padd(block.packet[2], block.packet[3]));
+  } else {
 #if defined(EIGEN_VECTORIZE_AVX512)
-  RANKFILL_UNROLL
-  for (int count = kLanes<T> / 2; count > 0; count /= 2) {
-    RANKFILL_UNROLL
-    for (int i = 0; i < count; ++i) packets[i] = add_pairs(packets[2 * i], packets[2 * i + 1]);
-  }
-  return packets[0];
-#else
-#ifdef EIGEN_VECTORIZE_AVX2
-  if constexpr (std::is_same_v<T, float>) {
-    const auto four = [&](int i) {
-      return _mm256_hadd_ps(_mm256_hadd_ps(packets[i], packets[i + 1]),
-                            _mm256_hadd_ps(packets[i + 2], packets[i + 3]));
-    };
-    const __m256 low = four(0), high = four(4);
-    return _mm256_add_ps(_mm256_permute2f128_ps(low, high, 0x20),
-                         _mm256_permute2f128_ps(low, high, 0x31));
-  }
+    if constexpr (std::is_same_v<T, float>) {
+      const __m512 a = padd(_mm512_unpacklo_ps(p[0], p[1]), _mm512_unpackhi_ps(p[0], p[1]));
+      const __m512 b = padd(_mm512_unpacklo_ps(p[2], p[3]), _mm512_unpackhi_ps(p[2], p[3]));
+      const __m512 c = padd(_mm512_shuffle_ps(a, b, 0x44), _mm512_shuffle_ps(a, b, 0xee));
+      const __m256 d = padd(_mm512_castps512_ps256(c), _mm512_extractf32x8_ps(c, 1));
+      return padd(_mm256_castps256_ps128(d), _mm256_extractf128_ps(d, 1));
+    } else {
+      const __m512d a = padd(_mm512_unpacklo_pd(p[0], p[1]), _mm512_unpackhi_pd(p[0], p[1]));
+      const __m512d b = padd(_mm512_unpacklo_pd(p[2], p[3]), _mm512_unpackhi_pd(p[2], p[3]));
+      const __m512d c = padd(_mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13), b),
+                             _mm512_permutex2var_pd(a, _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15), b));
+      return padd(_mm512_castpd512_pd256(c), _mm512_extractf64x4_pd(c, 1));
+    }
+#elif defined(EIGEN_VECTORIZE_AVX)
+    const __m256 a = padd(_mm256_unpacklo_ps(p[0], p[1]), _mm256_unpackhi_ps(p[0], p[1]));
+    const __m256 b = padd(_mm256_unpacklo_ps(p[2], p[3]), _mm256_unpackhi_ps(p[2], p[3]));
+    const __m256 c = padd(_mm256_shuffle_ps(a, b, 0x44), _mm256_shuffle_ps(a, b, 0xee));
+    return padd(_mm256_castps256_ps128(c), _mm256_extractf128_ps(c, 1));
 #endif
-  Eigen::internal::PacketBlock<Packet<T>, kLanes<T>> block;
-  RANKFILL_UNROLL
-  for (int i = 0; i < kLanes<T>; ++i) block.packet[i] = packets[i];
-  Eigen::internal::ptranspose(block);
-  RANKFILL_UNROLL
-  for (int i = 1; i < kLanes<T>; ++i) block.packet[0] = padd(block.packet[0], block.packet[i]);
-  return block.packet[0];
-#endif
+  }
 }
 
 }  // namespace rankfill

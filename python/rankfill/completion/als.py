@@ -7,9 +7,9 @@ from typing import Unpack
 import numpy as np
 
 from rankfill import checks, kernels
-from rankfill.completion.alternation import Alternation, ENV
-from rankfill.completion.directions import curvatures, leading_directions
+from rankfill.completion.alternation import Alternation
 from rankfill.completion.problem import Estimate, Options, open_problem, rough
+from rankfill.completion.spectral import fill_rank, spectral_norm
 from rankfill.iteration import Controls, Loop, Report
 from rankfill.linalg import LowRank
 from rankfill.model import Fit
@@ -60,13 +60,11 @@ def als(
     checks.choice("solver", solver, ("auto", "cg", "cholesky"))
     with open_problem("als", data, options, centre=bias) as problem:
         controls = problem.controls(max_iter, tol)
-        rank = min(rank, *problem.data.shape)
-        cheap = rank <= 16 or len(problem.data) * rank**2 < 1e7
-        steps = 0 if solver == "cholesky" or (solver == "auto" and cheap) else int(ENV("CG", 3))
+        rank = problem.rank_limit(rank)
 
         def solve(entries: Entries, lam: float, start: Estimate, controls: Controls) -> tuple[Estimate, Report]:
-            start = _fill_rank(entries, _with_biases(start, bias), rank, problem.rng)
-            return _iterate(Alternation(entries, start, steps, scale_lam), lam, controls)
+            start = fill_rank(entries, _with_biases(start, bias), rank, problem.rng)
+            return _iterate(Alternation(entries, start, solver, scale_lam), lam, controls)
 
         validation = None
         if lam is None:
@@ -103,25 +101,8 @@ def _with_biases(start: Estimate, bias: bool) -> Estimate:
     return Estimate(start.low_rank, np.zeros(m, dtype), np.zeros(n, dtype))
 
 
-def _fill_rank(entries: Entries, start: Estimate, rank: int, rng: np.random.Generator) -> Estimate:
-    """Give `start` its `rank` live directions, taking new ones from the SVD of its residual."""
-    u, s, vt = start.low_rank
-    live = min(rank, int(np.count_nonzero(s > 1e-3 * s.max(initial=0))))
-    kept = LowRank(u[:, :live], s[:live], vt[:live])
-    if live == rank:
-        return start._replace(low_rank=kept)
-    residual = entries.residual(*kept.factors(), *start[1:])[0] if live else entries
-    new = leading_directions(residual, rank - live, u.dtype, rng)
-    sizes = new.s / curvatures(entries, new.u, new.v) * ENV("INIT", 0.5)
-    if live:
-        new = new._replace(u=np.hstack([kept.u, new.u]), v=np.hstack([kept.v, new.v]))
-    return start._replace(low_rank=LowRank(new.u, np.append(kept.s, sizes), new.v.T))
-
-
 def _largest_penalty(entries: Entries, by_count: bool, dtype: np.dtype[np.floating]) -> float:
     """About the least lam at which the factors vanish."""
     if by_count:  # |Y / sqrt(c_i c_j)|_2 is at most about the size of the values
         return entries.largest_weight * (entries.energy / entries.total_weight) ** 0.5
-    m, n = entries.shape
-    weighted = entries.residual(np.zeros((m, 0), dtype), np.zeros((n, 0), dtype))[0]
-    return float(kernels.truncated_svd(weighted.operator(dtype), 1, tol=1e-2).s[0])
+    return spectral_norm(entries, dtype, 1e-2)

@@ -11,8 +11,6 @@ from rankfill.checks import Array
 from rankfill.completion.problem import Estimate
 from rankfill.linalg import LowRank, balance
 from rankfill.observations import Entries
-import os
-ENV = lambda k, d: float(os.environ.get(k, d))
 
 
 class Relaxation:
@@ -33,16 +31,14 @@ class Relaxation:
 
     def update(self, gain: float) -> None:
         previous, self._gain = self._gain, gain
-        if ENV("W", 0):
-            self.factor = ENV("W", 0); return
         if not 0 < gain < previous:
             return
         w, rate = self.factor, math.sqrt(gain / previous)
-        if rate > (w - 1) ** ENV("F", 0.65):
+        if rate > (w - 1) ** 0.9:
             mu2 = min(1.0, (rate + w - 1) ** 2 / (rate * w * w))
-            self.factor = min(2 / (1 + math.sqrt(1 - mu2)), w + ENV("UP", 0.3) * (2 - w), ENV("CAP", 1.95))
+            self.factor = min(2 / (1 + math.sqrt(1 - mu2)), w + 0.4 * (2 - w), 1.95)
         else:  # the overshoot itself sets the pace
-            self.factor = max(1.0, w - ENV("DOWN", 0.1) * (2 - w))
+            self.factor = max(1.0, w - 0.2 * (2 - w))
 
 
 class Alternation:
@@ -53,8 +49,10 @@ class Alternation:
     where x holds a row's or a column's factors and bias, and c is its count of entries, or 1.
     """
 
-    def __init__(self, entries: Entries, start: Estimate, steps: int, by_count: bool = False):
-        self.entries, self.steps = entries, steps
+    def __init__(
+        self, entries: Entries, start: Estimate, solver: str = "auto", by_count: bool = False
+    ) -> None:
+        self.entries, self.solver = entries, solver
         self.relaxation = Relaxation()
         self.row_bias, self.col_bias = (None if b is None else b.copy() for b in start[1:])
         self._counts = [side.counts().astype(float) if by_count else None for side in (entries, entries.T)]
@@ -65,18 +63,20 @@ class Alternation:
         self.relaxation.forget()
 
     def sweep(self, lam: float) -> None:
-        """Solve the rows, then the columns, then rebalance. Sets `loss`, `gain` and `size`."""
-        self.gain = 0.0
+        """Solve the rows, then the columns, then rebalance."""
+        gains, rank = 0.0, self.left.shape[1]
+        cheap = (len(self.entries) + rank * sum(self.entries.shape)) * rank**2 < 3e7
+        exact = self.solver == "cholesky" or (self.solver == "auto" and cheap)
         for side, counts, own, other, bias, other_bias in (
             (self.entries, self._counts[0], self.left, self.right, self.row_bias, self.col_bias),
             (self.entries.T, self._counts[1], self.right, self.left, self.col_bias, self.row_bias),
         ):
             ridge = np.full(len(own), lam) if counts is None else lam * counts
             self.loss, gain = side.solve_rows(
-                own, other, ridge, bias, other_bias, steps=self.steps, relax=self.relaxation.factor
+                own, other, ridge, bias, other_bias, steps=0 if exact else 2, relax=self.relaxation.factor
             )
-            self.gain += 0.5 * gain
-        self.relaxation.update(self.gain)
+            gains += gain
+        self.relaxation.update(gains)
         # Balanced factors have the least penalty, and their nearly diagonal normal equations suit
         # the preconditioner.
         self.left, self.right, self.s = balance(self.left, self.right, *self._counts)

@@ -80,6 +80,11 @@ class Problem:
     def working(self, data: Observations) -> Entries:
         return data.entries(self.dtype, self.shift, self.scale)
 
+    def rank_limit(self, rank: int | None) -> int:
+        """No matrix has a rank above its shorter side, so a larger one changes nothing."""
+        side = min(self.data.shape)
+        return side if rank is None else min(side, checks.integer("rank", rank))
+
     def controls(self, max_iter: int, tol: float) -> Controls:
         progress, callback = self.options.get("progress"), self.options.get("callback")
         return Controls(self.name, max_iter, tol, progress, callback, self.scale * self.scale)

@@ -1,8 +1,9 @@
-"""Dense products with one thin side, which run on our threads and give the same bits on any number."""
+"""Passes over thin dense matrices, which run on our threads and give the same bits on any number."""
 
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rankfill.checks import Array
 from rankfill.kernels.backend import kernel
@@ -19,3 +20,16 @@ def inner(a: Array, b: Array, weights: Array | None = None) -> Array:
     """a' diag(weights) b, in float64."""
     right = b.astype(np.float64) if weights is None else b * weights[:, None]
     return np.asarray(a.T @ right)
+
+
+@kernel
+def convert(a: Array, dtype: DTypeLike, scales: Array | None = None) -> Array:
+    """A copy of the matrix `a` in `dtype`, with each column times its float64 scale."""
+    return (a if scales is None else a * scales).astype(dtype, order="C")
+
+
+@kernel
+def orthonormalize(a: Array, dtype: DTypeLike) -> Array:
+    """Q of a = Q R, where R has a positive diagonal. Dependent columns get arbitrary directions."""
+    q, r = np.linalg.qr(a.astype(np.float64))
+    return np.asarray(q * np.where(r.diagonal() < 0, -1, 1), dtype, order="C")

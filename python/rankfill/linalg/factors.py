@@ -48,10 +48,17 @@ class LowRank(NamedTuple):
     def shape(self) -> Shape:
         return len(self.u), self.vt.shape[1]
 
-    def factors(self) -> tuple[Array, Array]:
+    def leading(self, rank: int) -> LowRank:
+        return LowRank(self.u[:, :rank], self.s[:rank], self.vt[:rank])
+
+    def astype(self, dtype: DTypeLike) -> LowRank:
+        """The same matrix, with vectors that are orthonormal to the new precision."""
+        return self if self.u.dtype == dtype else LowRank.of_product(*self.factors(dtype))
+
+    def factors(self, dtype: DTypeLike | None = None) -> tuple[Array, Array]:
         """u sqrt(s) and v sqrt(s)"""
-        root = np.sqrt(self.s).astype(self.u.dtype)
-        return np.multiply(self.u, root, order="C"), np.multiply(self.v, root, order="C")
+        root, dtype = np.sqrt(self.s, dtype=np.float64), self.u.dtype if dtype is None else dtype
+        return kernels.convert(self.u, dtype, root), kernels.convert(self.v, dtype, root)
 
     def to_dense(self) -> Array:
         checks.dense_size(self.shape, self.u.dtype, "work with u, s and vt instead")
@@ -80,7 +87,7 @@ def _balancing(
     a, b = _gram_root(left, row_weights), _gram_root(right, col_weights)
     p, s, qt = np.linalg.svd(a.T @ b)
     info = np.finfo(left.dtype)
-    s[s <= max(info.eps**2 * s.max(initial=0), 4 * np.finfo(float).eps * s.max(initial=0), info.tiny**0.5)] = 0
+    s[s <= max(1e-15, info.eps**2) * s.max(initial=0) + info.tiny**0.5] = 0
     inverse_root = np.divide(1, np.sqrt(s), out=np.zeros_like(s), where=s > 0)
     return b @ qt.T * inverse_root, a @ p * inverse_root, s
 

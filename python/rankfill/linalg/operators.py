@@ -67,6 +67,8 @@ def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
         rows, cols = (np.ascontiguousarray(side, np.int32) for side in (coo.row, coo.col))
         values = np.ascontiguousarray(checks.reals("A.data", coo.data))
         index = kernels.build_index(rows, cols, values, None, shape)[0]
+    if index.values.itemsize > dtype.itemsize:
+        index = index._replace(values=index.values.astype(dtype))
     other, repeats = kernels.transpose(index, dtype)
     if repeats:
         checks.warn(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,6 +11,22 @@ from numpy.typing import DTypeLike
 from rankfill import checks, kernels
 from rankfill.linalg.factors import LowRank
 from rankfill.linalg.operators import as_operator, name_offender
+from rankfill.observations.observations import is_sparse
+
+
+class _Iteration(NamedTuple):
+    """The last arguments of both kernels."""
+
+    tol: float
+    max_steps: int
+    start: None
+    seed: int
+
+    @classmethod
+    def of(cls, tol: float, max_iter: int, random_state: checks.RandomState) -> _Iteration:
+        steps = checks.integer("max_iter", max_iter, 1, 2**62)
+        seed = int(checks.generator(random_state).integers(2**63))
+        return cls(checks.number("tol", tol), steps, None, seed)
 
 
 def svd(
@@ -50,10 +66,16 @@ def svd(
     >>> s.round(12)
     array([4.])
     """
+    k, iteration = checks.integer("k", k), _Iteration.of(tol, max_iter, random_state)
     with kernels.use(backend, n_threads):
+        large = is_sparse(A) and A.nnz > 1e5 and 0 < k <= min(A.shape)
+        if large and tol >= 1e-5 and checks.float_dtype(dtype, A.dtype) == np.float64:
+            found = _in_single_precision(A, k, iteration)
+            if found is not None:
+                return found
         operator = as_operator(A, missing, dtype)
-        k = checks.integer("k", k, 0, min(operator.base.shape))
-        return _run(kernels.truncated_svd, operator, k, -1.0, tol, max_iter, random_state)
+        checks.integer("k", k, 0, min(operator.base.shape))
+        return _run(kernels.truncated_svd, operator, k, -1.0, iteration)
 
 
 def threshold(
@@ -83,7 +105,24 @@ def threshold(
     with kernels.use(backend, n_threads):
         operator = as_operator(A, missing, dtype)
         k = min(operator.base.shape)
-        return _run(kernels.threshold, operator, k, tau, tol, max_iter, random_state)
+        return _run(kernels.threshold, operator, k, tau, _Iteration.of(tol, max_iter, random_state))
+
+
+def _in_single_precision(A: Any, k: int, iteration: _Iteration) -> LowRank | None:
+    """The float64 SVD of a sparse matrix by float32 gathers, which are twice as fast.
+
+    None if the values lie too far apart, or too far from 1, for that to meet the tolerance.
+    """
+    try:
+        with np.errstate(over="ignore"):
+            operator = as_operator(A, None, np.float32)
+        found = kernels.truncated_svd(operator, k, -1.0, *iteration)
+    except FloatingPointError:
+        return None
+    if not (found.converged and found.s[-1] > 1e-3 * found.s[0] + 1e-25):
+        return None
+    u, v = (kernels.orthonormalize(side, np.float64) for side in (found.u, found.v))
+    return LowRank(u, found.s, v.T)
 
 
 def _run(
@@ -91,17 +130,13 @@ def _run(
     operator: kernels.Operator,
     k: int,
     floor: float,
-    tol: float,
-    max_iter: int,
-    random_state: checks.RandomState,
+    iteration: _Iteration,
 ) -> LowRank:
-    tol, max_iter = checks.number("tol", tol), checks.integer("max_iter", max_iter, 1, 2**62)
-    seed = int(checks.generator(random_state).integers(2**63))
     try:
-        u, s, v, _, converged = kernel(operator, k, floor, tol, max_iter, None, seed)
+        u, s, v, _, converged = kernel(operator, k, floor, *iteration)
     except FloatingPointError:
         raise ValueError(name_offender(operator)) from None
     if not converged:
-        message = f"the SVD did not converge in max_iter={max_iter}; raise max_iter or tol"
+        message = f"the SVD did not converge in max_iter={iteration.max_steps}; raise max_iter or tol"
         checks.warn(message, checks.ConvergenceWarning)
     return LowRank(u, np.asarray(s, operator.dtype), v.T)

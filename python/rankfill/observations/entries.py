@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,6 +49,10 @@ class Entries:
         return self._summary.weight
 
     @property
+    def density(self) -> float:
+        return self.total_weight / math.prod(self.shape)
+
+    @property
     def energy(self) -> float:
         """sum w y^2"""
         summary = self._summary
@@ -66,6 +71,15 @@ class Entries:
         """W x"""
         return kernels.sparse_product(self.by_row, x, pattern=True)
 
+    def curvatures(self, u: Array, v: Array) -> Array:
+        """sum w (u_ik v_jl)^2 at (k, l): the loss's second derivative along each u_k v_l'."""
+        sums = kernels.inner(u * u, self.weight_product(v * v))
+        return np.asarray(sums + np.finfo(u.dtype).eps * self.density)
+
+    def energy_of(self, left: Array, right: Array) -> float:
+        """sum w x^2 for x = left right'."""
+        return kernels.residuals(self.by_row._replace(scale=math.inf), left, right)  # y = 0
+
     def operator(
         self, dtype: DTypeLike, left: Array | None = None, right: Array | None = None
     ) -> kernels.Operator:
@@ -83,6 +97,8 @@ class Entries:
         self, left: Array, right: Array, row_bias: Array | None = None, col_bias: Array | None = None
     ) -> tuple[Entries, float]:
         """The entries w r, without weights of their own, and the loss."""
+        if left.size == 0 and row_bias is None and col_bias is None and self.by_row.weights is None:
+            return self, self.energy
         by_row, by_col = (np.empty(len(self), left.dtype) for _ in range(2))
         loss = kernels.residuals(self.by_row, left, right, row_bias, col_bias, by_row)
         kernels.residuals(self.by_col, right, left, col_bias, row_bias, by_col)

@@ -1,0 +1,42 @@
+// A run of one row's entries, read into the form that scan_rows works on.
+#pragma once
+
+#include "gather.hpp"
+#include "index.hpp"
+
+namespace rankfill {
+
+template <class T>
+class RowTargets {
+ public:
+  const std::int32_t* ids = nullptr;
+  Size count = 0;
+
+  // t_e = y_e - other_bias_e
+  void read(const Index& index, Size first, Size size, const T* other_bias) {
+    ids = index.columns + first;
+    count = size;
+    T *t = targets_.reserve(size + kLanes<T>), *w = weights_.reserve(size + kLanes<T>);
+    index.read_values(first, size, t);
+    if (other_bias) {
+      const std::int32_t* columns = ids;
+      for (Size e = 0; e < size; ++e) t[e] -= other_bias[columns[e]];
+    }
+    if (index.weights) {
+      index.read_weights(first, size, w);
+    } else {
+      set_all<T>(1, w, size);
+    }
+    // Zeros follow the last entry, so that passes can run over whole groups.
+    std::fill_n(t + size, kGroup<T>, T(0));
+    std::fill_n(w + size, kGroup<T>, T(0));
+  }
+
+  const T* targets() const { return targets_.data(); }
+  const T* weights() const { return weights_.data(); }
+
+ private:
+  Buffer<T> targets_, weights_;
+};
+
+}  // namespace rankfill

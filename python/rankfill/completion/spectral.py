@@ -1,0 +1,37 @@
+"""What the SVD of the entries, or of a residual, tells a solver before it starts."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankfill import kernels
+from rankfill.completion.problem import Estimate
+from rankfill.linalg import LowRank
+from rankfill.observations import Entries
+
+
+def spectral_norm(entries: Entries, dtype: DTypeLike, tol: float) -> float:
+    """|w P(Y)|_2"""
+    weighted = entries.residual(*LowRank.zero(entries.shape, dtype).factors())[0]
+    return float(kernels.truncated_svd(weighted.operator(dtype), 1, tol=tol).s[0])
+
+
+def fill_rank(entries: Entries, start: Estimate, rank: int, rng: np.random.Generator) -> Estimate:
+    """Give `start` its `rank` live directions, taking new ones from a rough SVD of its residual.
+
+    Sweeps revive a direction that has nearly died only slowly, so it is replaced.
+    """
+    s = start.low_rank.s
+    kept = start.low_rank.leading(min(rank, np.count_nonzero(s > 1e-3 * s.max(initial=0))))
+    count = rank - kept.rank
+    if count == 0:
+        return start._replace(low_rank=kept)
+    residual = entries.residual(*kept.factors(), *start[1:])[0]
+    steps, seed = 2 + max(1, count // 10), int(rng.integers(2**63))
+    u, s, v, _, _ = kernels.truncated_svd(residual.operator(kept.u.dtype), count, -1, 1e-2, steps, None, seed)
+    # Each is a line search along one direction, shortened because they are taken together.
+    sizes = 0.7 * s / entries.curvatures(u, v).diagonal()
+    if kept.rank:
+        u, v = np.hstack([kept.u, u]), np.hstack([kept.v, v])
+    return start._replace(low_rank=LowRank(u, np.append(kept.s, sizes), v.T))
