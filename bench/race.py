@@ -14,6 +14,7 @@ import numpy as np
 from bench.process import Run, Worker
 from bench.spec import Case, Contender
 
+LONG_RUN = 15  # seconds; a contender that takes longer is timed once
 WORKERS = Path(__file__).parent / "workers"
 
 
@@ -35,20 +36,26 @@ class Trial(NamedTuple):
     settings: dict[str, Any]
     score: float
     run: Run
+    goal: float  # 0 if there is none
 
 
 def race(name: str, case: Case, runtimes: Runtimes, repeats: int) -> None:
-    goal = f", to {case.goal:g}" if np.isfinite(case.goal) else ""
+    goal = f", to {case.goal:g}" if case.goal else ""
     print(f"\n{name}: {case.measure}{goal}", flush=True)
     with ExitStack() as stack:
         data = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for key, array in case.data.items():
             np.save(data / key, array)
-        best = {each.name: _best_trial(case, each, runtimes, data, stack) for each in case.contenders}
+        best = {
+            each.name: _best_trial(case, each, runtimes, data, stack) for each in case.contenders
+        }
         seconds = {label: [] for label, trial in best.items() if trial}
         for _ in range(repeats):
             for label, times in seconds.items():
-                times.append(best[label].worker.run(best[label].settings).seconds)
+                trial = best[label]
+                if trial.run.seconds < LONG_RUN:
+                    times.append(trial.worker.run(trial.settings).seconds)
+        seconds = {label: times or [best[label].run.seconds] for label, times in seconds.items()}
 
     reference = median(seconds[case.contenders[0].name])
     print(f"  {'':32}{'seconds':>9}{'ratio':>8}{'accuracy':>11}{'peak MB':>9}  setting")
@@ -58,12 +65,14 @@ def race(name: str, case: Case, runtimes: Runtimes, repeats: int) -> None:
             continue
         taken = median(seconds[label])
         setting = " ".join(f"{key}={value}" for key, value in trial.settings.items())
-        missed = "  (goal not reached)" if not trial.score <= case.goal else ""
+        missed = "  (goal not reached)" if trial.goal and not trial.score <= trial.goal else ""
         print(
             f"  {label:32}{taken:9.4f}{taken / reference:7.2f}x{trial.score:11.4g}"
             f"{trial.run.megabytes:9.0f}  {setting}{missed}",
             flush=True,
         )
+    if case.remark:
+        print(f"  {case.remark(best[case.contenders[0].name].run.result)}", flush=True)
 
 
 def _best_trial(
@@ -76,31 +85,35 @@ def _best_trial(
             stack.callback(worker.close)
             if worker.installed:
                 note = {"blas_threads": blas_threads} if blas_threads else {}
-                trials += [_calibrate(case, contender, worker, s | note) for s in contender.settings]
+                trials += [
+                    _calibrate(case, contender, worker, s | note) for s in contender.settings
+                ]
                 break
     if not trials:
         return None
-    return min(trials, key=lambda trial: (max(trial.score, case.goal), trial.run.seconds))
+    return min(
+        trials, key=lambda trial: (max(float(f"{trial.score:.6g}"), trial.goal), trial.run.seconds)
+    )
 
 
 def _calibrate(case: Case, contender: Contender, worker: Worker, settings: dict[str, Any]) -> Trial:
     """The least effort that meets the goal, or else the most accurate of those tried."""
-    runs = []
+    runs, goal = [], contender.goal or case.goal or 0.0
 
     def attempt(place: int) -> Trial:
         effort = contender.efforts[place]
         chosen = settings if effort is None else settings | {"effort": effort}
         runs.append(worker.run(chosen))
         # Only a first call shows all the memory: later ones reuse what the allocator kept.
-        run = runs[-1]._replace(megabytes=max(run.megabytes for run in runs), result={})
-        return Trial(worker, chosen, case.score(runs[-1].result), run)
+        run = runs[-1]._replace(megabytes=max(run.megabytes for run in runs))
+        return Trial(worker, chosen, case.score(run.result), run, goal)
 
     place = len(contender.efforts) // 2
     trial = attempt(place)
-    if trial.score <= case.goal:
-        while place > 0 and (cheaper := attempt(place := place - 1)).score <= case.goal:
+    if trial.score <= goal:
+        while place > 0 and (cheaper := attempt(place := place - 1)).score <= goal:
             trial = cheaper
         return trial
-    while not trial.score <= case.goal and place + 1 < len(contender.efforts):
+    while not trial.score <= goal and place + 1 < len(contender.efforts):
         trial = min(trial, attempt(place := place + 1), key=lambda each: each.score)
     return trial

@@ -1,10 +1,9 @@
 """What a benchmark case is made of."""
 
 import importlib.util
-import math
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +40,7 @@ class Contender:
     settings: Sequence[dict[str, Any]] = ({},)
     efforts: Sequence[float | None] = (None,)
     blas_threads: Sequence[int | None] = (None,)
+    goal: float | None = None  # in place of the case's
 
 
 @dataclass(frozen=True)
@@ -48,5 +48,6 @@ class Case:
     data: Arrays
     score: Callable[[Arrays], float]  # of a contender's result; lower is better
     measure: str
-    goal: float = math.inf
-    contenders: list[Contender] = field(default_factory=list)  # ratios are to the first
+    goal: float | None  # None: each contender takes its most accurate setting
+    contenders: list[Contender]  # ratios are to the first
+    remark: Callable[[Arrays], str] | None = None  # on the first contender's result

@@ -1,6 +1,5 @@
 // The Python module: checks each array's type and shape, releases the GIL, and calls a kernel.
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
+#include "binding_arrays.hpp"
 
 #if defined(__unix__) || defined(__APPLE__)
 #include <pthread.h>
@@ -17,125 +16,14 @@ using namespace py::literals;
 namespace rankfill {
 namespace {
 
-// ---- From Python. Nothing is converted or copied: the caller's objects keep the memory alive.
-
-void require(bool condition, const char* message) {
-  if (!condition) throw py::value_error(message);
-}
-
-template <class T>
-bool holds(py::handle object) {
-  return py::isinstance<py::array_t<T>>(object);
-}
-
-template <class T>
-py::array array_of(py::handle object, int dimensions) {
-  if (!holds<T>(object)) throw py::type_error("a kernel got an array of the wrong dtype");
-  auto array = py::reinterpret_borrow<py::array>(object);
-  require(array.ndim() == dimensions, "a kernel got an array of the wrong dimension");
-  require(array.size() == 0 || (array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_),
-          "a kernel got a misaligned array");
-  return array;
-}
-
-// None gives a null pointer.
-template <class T>
-T* vector_of(py::handle object, Size size) {
-  if (object.is_none()) return nullptr;
-  const py::array array = array_of<T>(object, 1);
-  require(array.size() == size, "a kernel got a vector of the wrong length");
-  require(array.flags() & py::array::c_style, "a kernel got a strided vector");
-  return static_cast<T*>(const_cast<void*>(array.data()));
-}
-
-// A negative size accepts any.
-template <class T>
-View<T> strided_of(py::handle object, Size rows = -1, Size cols = -1) {
-  const py::array array = array_of<T>(object, 2);
-  require((rows < 0 || array.shape(0) == rows) && (cols < 0 || array.shape(1) == cols),
-          "a kernel got a matrix of the wrong shape");
-  constexpr Size item = sizeof(T);
-  return {static_cast<T*>(const_cast<void*>(array.data())), array.shape(0), array.shape(1),
-          array.strides(0) / item, array.shape(1) > 1 && array.size() ? array.strides(1) / item : 1};
-}
-
-template <class T>
-View<T> matrix_of(py::handle object, Size rows = -1, Size cols = -1) {
-  const View<T> view = strided_of<T>(object, rows, cols);
-  require(view.step == 1, "a kernel got a matrix whose rows are not contiguous");
-  return view;
-}
-
-py::handle writable(py::handle object) {
-  require(object.is_none() || object.cast<py::array>().writeable(), "a kernel got a read-only array");
-  return object;
-}
-
-Reals reals_of(py::handle object, Size size) {
-  if (holds<float>(object)) return {vector_of<float>(object, size), false};
-  return {vector_of<double>(object, size), true};
-}
-
-std::pair<Size, Size> shape_of(py::handle shape) { return shape.cast<std::pair<Size, Size>>(); }
-
-Index index_of(py::handle object) {
-  Index index;
-  std::tie(index.rows, index.cols) = shape_of(object.attr("shape"));
-  index.offsets = vector_of<std::int64_t>(object.attr("offsets"), index.rows + 1);
-  index.columns = vector_of<std::int32_t>(object.attr("columns"), index.size());
-  index.values = reals_of(object.attr("values"), index.size());
-  index.weights = reals_of(object.attr("weights"), index.size());
-  index.shift = object.attr("shift").cast<double>();
-  index.scale = object.attr("scale").cast<double>();
-  return index;
-}
-
-// Calls body(T()) for the type that `dtype` names.
-template <class Body>
-py::object as_dtype(py::object dtype, Body body) {
-  const bool single = py::dtype::of<float>().equal(py::dtype::from_args(dtype));
-  return single ? py::object(body(float())) : py::object(body(double()));
-}
-
-template <class Body>
-py::object by_dtype(py::handle array, Body body) {
-  return as_dtype(array.attr("dtype"), body);
-}
-
-// ---- To Python
-
-// The array takes over the table's memory, so its rows may lie further apart than their length.
-template <class T>
-py::array_t<T> to_array(Table<T> table) {
-  auto* owned = new Table<T>(std::move(table));
-  const py::capsule owner(owned, [](void* table) { delete static_cast<Table<T>*>(table); });
-  return py::array_t<T>({owned->rows, owned->cols}, {owned->stride * Size(sizeof(T)), Size(sizeof(T))},
-                        owned->data, owner);
-}
-
-py::array_t<double> to_array(const std::vector<double>& values) {
-  return py::array_t<double>(values.size(), values.data());
-}
-
-template <class Body>
-auto without_gil(Body body) {
-  context.last_poll = std::chrono::steady_clock::now();
-  context.poll = [] {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  };
-  const py::gil_scoped_release release;
-  return body();
-}
-
-// ---- Kernels
-
 py::object module_attribute(const char* module, const char* name) {
   return py::module_::import(module).attr(name);
 }
 
 py::object new_index(Size rows, Size cols, Size size, py::object dtype, bool weighted) {
-  const auto reals = [&] { return py::array(py::dtype::from_args(dtype), std::vector<Size>{size}); };
+  const auto reals = [&] {
+    return py::array(py::dtype::from_args(dtype), std::vector<Size>{size});
+  };
   py::array_t<std::int64_t> offsets(rows + 1);
   offsets.mutable_at(rows) = size;
   return module_attribute("rankfill.kernels.index", "Index")(
@@ -157,7 +45,8 @@ py::object py_build_index(py::object rows, py::object cols, py::array values, py
 
 py::object py_transpose(py::object object, py::object dtype) {
   const Index index = index_of(object);
-  const py::object result = new_index(index.cols, index.rows, index.size(), dtype, bool(index.weights));
+  const py::object result =
+      new_index(index.cols, index.rows, index.size(), dtype, bool(index.weights));
   const Index out = index_of(result);
   return py::make_tuple(result, without_gil([&] { return transpose_index(index, out); }));
 }
@@ -169,12 +58,13 @@ py::object py_index_cells(py::array cells, py::object known, py::object weights)
     const View<bool> flags = matrix_of<bool>(known, values.rows, values.cols);
     const Buffer<std::int64_t> offsets(values.rows + 1);
     without_gil([&] { count_cells(flags, offsets.data()); });
-    const py::object result =
-        new_index(values.rows, values.cols, offsets[values.rows], cells.dtype(), !weights.is_none());
+    const py::object result = new_index(values.rows, values.cols, offsets[values.rows],
+                                        cells.dtype(), !weights.is_none());
     const Index out = index_of(result);
     std::copy_n(offsets.data(), values.rows, out.offsets);
     const auto fill = [&](View<T> from, Reals to) {
-      without_gil([&] { copy_cells(from, flags, static_cast<T*>(to.data), out.columns, out.offsets); });
+      without_gil(
+          [&] { copy_cells(from, flags, static_cast<T*>(to.data), out.columns, out.offsets); });
     };
     fill(values, out.values);
     if (out.weights) fill(strided_of<T>(weights, values.rows, values.cols), out.weights);
@@ -188,6 +78,14 @@ py::object py_summarize(py::array values, py::object weights) {
   const Summary s = without_gil([&] { return summarize(y, w, size); });
   return module_attribute("rankfill.kernels.sampled", "Summary")(s.weight, s.mean, s.deviation,
                                                                  s.low, s.high);
+}
+
+py::object py_summarize_rows(py::object object) {
+  const Index index = index_of(object);
+  py::array_t<double> out({Size(3), index.rows});
+  const View<double> view = matrix_of<double>(out);
+  without_gil([&] { summarize_rows(index, view); });
+  return out;
 }
 
 py::object py_residuals(py::object object, py::object left, py::object right, py::object row_bias,
@@ -296,6 +194,53 @@ py::object py_solve_rows(py::object object, py::object factors, py::object other
   });
 }
 
+py::object py_infer_rows(py::object object, py::object means, py::array precision,
+                         py::array prior_precision, py::object prior_means, py::object other_means,
+                         py::object other_spreads, py::array other_precision, int steps,
+                         double relax) {
+  return by_dtype(means, [&](auto zero) {
+    using T = decltype(zero);
+    const Index index = index_of(object);
+    const View<T> own = matrix_of<T>(writable(means), index.rows);
+    require(own.cols > 0, "the means lack their bias");
+    const Size size = own.cols, width = steps > 0 ? size : size * (size + 1) / 2;
+    Table<T> spreads(index.rows, width);
+    py::array_t<double> losses(index.rows);
+    const RowInference<T> problem{
+        own,
+        spreads,
+        losses.mutable_data(),
+        vector_of<double>(precision, index.rows),
+        vector_of<double>(prior_precision, size),
+        prior_means.is_none() ? View<T>() : matrix_of<T>(prior_means, index.rows, size),
+        strided_of<T>(other_means, index.cols, size),
+        strided_of<T>(other_spreads, index.cols, width),
+        vector_of<T>(other_precision, index.cols),
+        steps,
+        relax};
+    const double log_determinant = without_gil([&] { return infer_rows(index, problem); });
+    return py::make_tuple(to_array(std::move(spreads)), losses, log_determinant);
+  });
+}
+
+py::object py_top_n(py::object left, py::object right, py::array offsets, py::array columns,
+                    Size n) {
+  return by_dtype(left, [&](auto zero) {
+    using T = decltype(zero);
+    const View<T> u = strided_of<T>(left), v = strided_of<T>(right, -1, u.cols);
+    Index seen{u.rows, v.rows, vector_of<std::int64_t>(offsets, u.rows + 1), nullptr, {}, {}};
+    seen.columns = vector_of<std::int32_t>(columns, seen.size());
+    require(seen.offsets[0] == 0 && std::is_sorted(seen.offsets, seen.offsets + u.rows + 1),
+            "the offsets are not ascending");
+    py::array_t<std::int32_t> best({u.rows, n});
+    py::array_t<T> scores({u.rows, n});
+    const auto best_view = matrix_of<std::int32_t>(best);
+    const auto score_view = matrix_of<T>(scores);
+    without_gil([&] { top_n(u, v, seen, best_view, score_view); });
+    return py::make_tuple(best, scores);
+  });
+}
+
 // The callback gets a copy of the block, which it may keep or change.
 template <class T>
 typename Operator<T>::Product callback_product(py::handle callback) {
@@ -340,7 +285,8 @@ py::object py_svd(py::object object, Size k, double floor, double tol, Size max_
     using T = decltype(zero);
     const Operator<T> a = operator_of<T>(object);
     require(k >= 0 && k <= std::min(a.rows, a.cols), "k is out of range");
-    const View<T> guesses = start.is_none() ? View<T>{nullptr, a.cols} : strided_of<T>(start, a.cols);
+    const View<T> guesses =
+        start.is_none() ? View<T>{nullptr, a.cols} : strided_of<T>(start, a.cols);
     const SvdRequest<T> request{k, tol, floor, max_steps, seed, guesses};
     Svd<T> svd =
         without_gil([&] { return Shrink ? threshold(a, request) : truncated_svd(a, request); });
@@ -377,6 +323,7 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
   m.def("transpose", py_transpose, "index"_a, "dtype"_a);
   m.def("index_cells", py_index_cells, "cells"_a, "known"_a, "weights"_a);
   m.def("summarize", py_summarize, "values"_a, "weights"_a = none);
+  m.def("summarize_rows", py_summarize_rows, "index"_a);
   m.def("residuals", py_residuals, "index"_a, "left"_a, "right"_a, "row_bias"_a = none,
         "col_bias"_a = none, "out"_a = none);
   m.def("predict", py_predict, "rows"_a, "cols"_a, "left"_a, "right"_a);
@@ -387,6 +334,10 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
   m.def("inner", py_inner, "a"_a, "b"_a, "weights"_a = none);
   m.def("solve_rows", py_solve_rows, "index"_a, "factors"_a, "other"_a, "ridge"_a, "bias"_a = none,
         "other_bias"_a = none, "steps"_a = 0, "relax"_a = 1.0);
+  m.def("infer_rows", py_infer_rows, "index"_a, "means"_a, "precision"_a, "prior_precision"_a,
+        "prior_means"_a, "other_means"_a, "other_spreads"_a, "other_precision"_a, "steps"_a = 0,
+        "relax"_a = 1.0);
+  m.def("top_n", py_top_n, "left"_a, "right"_a, "offsets"_a, "columns"_a, "n"_a);
   m.def("truncated_svd", py_svd<false>, "operator"_a, "k"_a, "floor"_a = -1.0, "tol"_a = 0.0,
         "max_steps"_a = 1000, "start"_a = none, "seed"_a = 0);
   m.def("threshold", py_svd<true>, "operator"_a, "k"_a, "tau"_a, "tol"_a = 0.0,

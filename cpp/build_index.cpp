@@ -89,7 +89,8 @@ Size sort_bucket(const Index& out, Size first_row, Size rows, Size first, Size s
 // Entry e lies in row rows[e]. each_column(begin, end, emit) calls emit(e, column) in order of e.
 // Of `data`, only the values and weights are read.
 template <class EachColumn>
-Size sort_entries(Size size, const std::int32_t* rows, EachColumn each_column, const Index& data, bool sorted, const Index& out) {
+Size sort_entries(Size size, const std::int32_t* rows, EachColumn each_column, const Index& data,
+                  bool sorted, const Index& out) {
   const Size wanted = std::clamp<Size>(size >> 15, 1, 1024);
   const int shift = std::min(16, bit_width(std::max<Size>(out.rows - 1, 0) / wanted));
   const Size buckets = ceil_div(out.rows, Size(1) << shift);

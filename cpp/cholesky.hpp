@@ -2,8 +2,6 @@
 // on whole packets of padded rows, which at these sizes is several times faster than Eigen's LLT.
 #pragma once
 
-#include <limits>
-
 #include "gather.hpp"
 
 namespace rankfill {
@@ -13,10 +11,11 @@ class Cholesky {
  public:
   explicit Cholesky(Size size) : upper_(size, size), inverse_pivots_(size) {}
 
-  // Reads the upper triangle. False if the matrix is singular to working precision.
+  // Reads the upper triangle. False if the matrix may be singular.
   bool factor(const View<T>& a) {
     const Size n = a.rows, width = upper_.stride;
-    const T least = 8 * n * std::numeric_limits<T>::epsilon();
+    // Small earlier pivots magnify rounding, so a pivot that should be zero can lie far above eps.
+    const T least = std::is_same_v<T, float> ? T(1e-4) : T(1e-9);
     for (Size i = 0; i < n; ++i) {
       // u_i = a_i - sum_{k < i} (u_ki / d_k) u_k, from the packet that holds the diagonal on.
       const Size first = i / kLanes<T> * kLanes<T>;

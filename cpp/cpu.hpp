@@ -12,7 +12,9 @@ namespace rankfill {
 inline bool cpu_has_avx2() { return __isa_available >= __ISA_AVAILABLE_AVX2; }
 inline bool cpu_has_avx512() { return __isa_available >= __ISA_AVAILABLE_AVX512; }
 #elif defined(__x86_64__)
-inline bool cpu_has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+inline bool cpu_has_avx2() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
 inline bool cpu_has_avx512() {
   return cpu_has_avx2() && __builtin_cpu_supports("avx512f") &&
          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&

@@ -42,7 +42,8 @@ SmallMatrix sum_of_slabs(View<T> a, const Table<T>& b, const double* weights) {
   const Size depth = ceil_div(a.cols, slabs), run = std::min<Size>(depth, 768);
   const Buffer<double> sums(slabs * size);
   parallel_for(
-      slabs, [&] { return std::pair(Table<T>(a.rows, b.cols), Table<T>(weights ? run : 0, b.cols)); },
+      slabs,
+      [&] { return std::pair(Table<T>(a.rows, b.cols), Table<T>(weights ? run : 0, b.cols)); },
       [&](Size slab, auto& scratch) {
         auto& [part, weighted] = scratch;
         Vector<double> sum(sums.data() + slab * size, size);
@@ -122,11 +123,11 @@ void convert(View<From> a, const double* scales, const Table<To>& out) {
   });
 }
 
-#define INSTANTIATE(T) \
-  template void convert(View<T>, const double*, const Table<float>&); \
-  template void convert(View<T>, const double*, const Table<double>&);                                                      \
+#define INSTANTIATE(T)                                                        \
+  template void convert(View<T>, const double*, const Table<float>&);         \
+  template void convert(View<T>, const double*, const Table<double>&);        \
   template void multiply(View<T>, const Table<T>&, const Table<T>&, T, bool); \
-  template void multiply_in_place(const Table<T>&, const Table<T>&); \
+  template void multiply_in_place(const Table<T>&, const Table<T>&);          \
   template SmallMatrix inner(View<T>, const Table<T>&, const double*);
 INSTANTIATE(float)
 INSTANTIATE(double)

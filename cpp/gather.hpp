@@ -10,8 +10,8 @@ namespace rankfill {
 inline constexpr Size kChunk = 1024;
 
 // For each group of entries from e on, with v the rows that they name, finds the products v . x and
-// asks weigh(e, products) for coefficients c. With Sums >= 1 it adds c v to `sum`, and with Sums == 2
-// w v^2 to `squares`. The last group is filled up with repeats, whose c and w must be zero.
+// asks weigh(e, products) for coefficients c. With Sums >= 1 it adds c v to `sum`, and with Sums ==
+// 2 w v^2 to `squares`. The last group is filled up with repeats, whose c and w must be zero.
 template <int Sums, class T, class Weigh>
 EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const std::int32_t* ids, Size count,
                                    const T* x, Weigh&& weigh, T* sum = nullptr,
@@ -38,7 +38,7 @@ EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const std::int32_t* ids
       RANKFILL_UNROLL
       for (int i = 0; i < G; ++i) {
         v[i] = base + group[i] * stride;
-        products[i] = pmul(load(v[i]), P ? xs[0] : load(x));
+        products[i] = packets > 0 ? pmul(load(v[i]), P ? xs[0] : load(x)) : splat<T>(0);
       }
       for (Size p = 1; p < packets; ++p) {
         const Packet<T> part = P ? xs[p] : load(x + p * L);
@@ -53,7 +53,8 @@ EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const std::int32_t* ids
         Packet<T> part, square;
         RANKFILL_UNROLL
         for (int i = 0; i < G; ++i) {
-          const Packet<T> v = load(base + group[i] * stride + p * L), factor = splat(coefficients[i]);
+          const Packet<T> v = load(base + group[i] * stride + p * L),
+                          factor = splat(coefficients[i]);
           part = i ? pmadd(factor, v, part) : pmul(factor, v);
           if constexpr (Sums == 2) {
             const Packet<T> weighted = pmul(splat(w[e + i]), v);

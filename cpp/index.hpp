@@ -59,7 +59,7 @@ struct Index {
 // are rough counts of multiply-adds.
 template <class MakeScratch, class Body>
 auto sum_over_rows(const Index& index, Size entry_cost, Size row_cost, MakeScratch make_scratch,
-                     Body body) {
+                   Body body) {
   const auto work_before = [&](Size row) {
     return double(index.offsets[row]) * (entry_cost + 8) + double(row) * (row_cost + 64);
   };
@@ -69,7 +69,7 @@ auto sum_over_rows(const Index& index, Size entry_cost, Size row_cost, MakeScrat
     Size low = 0, high = index.rows;
     while (task < tasks && low < high) {
       const Size middle = (low + high) / 2;
-      work_before(middle) < total * task / tasks ? low = middle + 1 : high = middle;
+      work_before(middle) < total* task / tasks ? low = middle + 1 : high = middle;
     }
     return high;
   };

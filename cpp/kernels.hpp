@@ -32,6 +32,9 @@ struct Summary {
 };
 Summary summarize(Reals values, Reals weights, Size size);
 
+// Writes the weight, the mean and the deviation of each row into the three rows of `out`.
+void summarize_rows(const Index& index, View<double> out);
+
 // x_ij = left_i . right_j + row_bias_i + col_bias_j. Either bias may be null.
 template <class T>
 struct Factors {
@@ -91,5 +94,29 @@ struct RowSolve {
 
 template <class T>
 Solved solve_rows(const Index& index, const RowSolve<T>& problem);
+
+// ---- infer_rows.cpp
+
+template <class T>
+struct RowInference {
+  View<T> means, spreads;
+  double* losses;
+  const double *precision, *prior_precision;
+  View<T> prior_means;  // null: zero
+  View<T> other_means, other_spreads;
+  const T* other_precision;
+  int steps;
+  double relax;
+};
+
+template <class T>
+double infer_rows(const Index& index, const RowInference<T>& problem);
+
+// ---- top_n.cpp
+
+// Of `seen`, only the pattern is read.
+template <class T>
+void top_n(View<T> left, View<T> right, const Index& seen, View<std::int32_t> columns,
+           View<T> scores);
 
 }  // namespace rankfill

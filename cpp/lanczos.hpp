@@ -1,8 +1,8 @@
 // Block Lanczos on A'A, from a random block, with full reorthogonalisation and thick restarts.
 //
 // Squaring hides values far below the largest, and a block of b vectors finds at most b copies of a
-// repeated value. So a run returns only the leading triplets that it can vouch for. The caller locks
-// those and starts another run, on A with the locked vectors projected out of both sides.
+// repeated value. So a run returns only the leading triplets that it can vouch for. The caller
+// locks those and starts another run, on A with the locked vectors projected out of both sides.
 #pragma once
 
 #include <utility>
@@ -100,8 +100,7 @@ class Lanczos {
     if (scale_ == 0) {
       a_.apply(x, image);
       project_out<T>(locked_.u, image);
-      const double largest =
-          ConstVector<T>(image.data, image.rows * image.stride).abs().maxCoeff();
+      const double largest = ConstVector<T>(image.data, image.rows * image.stride).abs().maxCoeff();
       if (!std::isfinite(largest)) throw std::range_error("the matrix is not finite");
       constexpr int limit = std::numeric_limits<T>::max_exponent - 8;
       scale_ = largest > 0 ? std::ldexp(1.0, std::min(limit, -std::ilogb(largest))) : 1;
@@ -122,15 +121,17 @@ class Lanczos {
     apply(block_, spare_, image_);
     a_.transposed().apply(image_, spare_);
     rescale(spare_, block_);
-    // In exact arithmetic only the coupled blocks have coefficients; the second pass is for rounding.
+    // In exact arithmetic only the coupled blocks have coefficients; the second pass is for
+    // rounding.
     const Size coupled = size_ - coupled_from_;
     project_out<T>(locked_.v, block_);
     SmallMatrix near = project_out(basis_.columns(coupled_from_, coupled), block_);
     SmallMatrix all = project_out(basis(), block_);
     outside_ = inner<T>(block_, block_);
     if (!outside_.allFinite()) throw std::range_error("the matrix is not finite");
-    settled_ = locked_.v.cols == 0 &&
-               (all.colwise().squaredNorm().transpose().array() < outside_.diagonal().array()).all();
+    settled_ =
+        locked_.v.cols == 0 &&
+        (all.colwise().squaredNorm().transpose().array() < outside_.diagonal().array()).all();
     all.bottomRows(coupled) += near;
     projected_.block(0, size_ - width, size_, width) = all;
     coupled_from_ = size_ - width;
@@ -161,7 +162,8 @@ class Lanczos {
     // tightest, some ulps of the largest value of all.
     const double top = std::sqrt(std::max(theta[0], 0.0));
     const double largest = locked_.values.empty() ? top : locked_.values[0] * scale_;
-    const double noise = 2 * kEps * top * std::max(top, largest / 4);
+    const double eigensolver = std::sqrt(size_) * std::numeric_limits<double>::epsilon();
+    const double noise = 2 * (kEps + eigensolver) * top * std::max(top, largest / 4);
     const double beyond = theta[std::min(size_ - 1, wanted_ + width_ / 4)];
     residuals_.assign(wanted_, 0);
     errors_.assign(wanted_, 0);
@@ -169,8 +171,9 @@ class Lanczos {
     for (Size i = 0; i < wanted_; ++i) {
       const double s = std::sqrt(std::max(theta[i], 0.0));
       const double allowed = 2 * request_.tol * s * s, gap = theta[i] - beyond;
-      const bool resolved = kEps * top * top <= std::max(20 * request_.tol * s, 16 * kEps * largest) * s ||
-                            top <= 16 * kEps * largest;
+      const bool resolved =
+          kEps * top * top <= std::max(20 * request_.tol * s, 16 * kEps * largest) * s ||
+          top <= 16 * kEps * largest;
       if (!resolved && i > 0) {
         wanted_ = i;
         return excess;
@@ -197,9 +200,9 @@ class Lanczos {
     const Eigen::VectorXd& theta = ritz_.values;
     for (Size last = width_ - 1; last < wanted_ - 1; ++last) {
       const Size first = last - width_ + 1;
-      const double blur =
-          8 * noise + *std::max_element(&residuals_[first], &residuals_[last] + 1);
-      const bool matters = theta[last] - theta[wanted_ - 1] > 2 * request_.tol * theta[last] + noise;
+      const double blur = 8 * noise + *std::max_element(&residuals_[first], &residuals_[last] + 1);
+      const bool matters =
+          theta[last] - theta[wanted_ - 1] > 2 * request_.tol * theta[last] + noise;
       if (theta[first] - theta[last] <= blur && matters) {
         wanted_ = last + 1;
         return;
@@ -213,8 +216,8 @@ class Lanczos {
     return vectors;
   }
 
-  // Grows the basis if more triplets are wanted than it was sized for, and otherwise cuts it down to
-  // the leading Ritz vectors. Returns the number of columns dropped.
+  // Grows the basis if more triplets are wanted than it was sized for, and otherwise cuts it down
+  // to the leading Ritz vectors. Returns the number of columns dropped.
   Size make_room() {
     if (2 * wanted_ > capacity_ || wanted_ + 3 * width_ > capacity_) {
       reserve(std::min(most_, 2 * wanted_));

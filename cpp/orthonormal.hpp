@@ -99,7 +99,8 @@ void orthonormalize(const Table<T>& block, std::initializer_list<View<T>> bases,
     }
     multiply_in_place(block, Table<T>::copy_of(view_of(inverse)));
 
-    if (squares) *squares = (round ? *squares : Eigen::ArrayXd::Ones(block.cols)) * independence * lengths;
+    if (squares)
+      *squares = (round ? *squares : Eigen::ArrayXd::Ones(block.cols)) * independence * lengths;
 
     // Rounding errors grow by the inverse of the share of a column that was kept.
     const Eigen::ArrayXd kept = independence * lengths / (lengths + removed + tiny);

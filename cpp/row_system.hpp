@@ -18,10 +18,12 @@ namespace rankfill {
 template <class T>
 class RowSystem {
  public:
-  RowSystem(const Index& index, View<T> other, const T* other_bias, bool biased)
+  RowSystem(const Index& index, View<T> other, const T* other_bias, bool biased,
+            const T* other_weight = nullptr)
       : index_(index),
         other_(other),
         other_bias_(other_bias),
+        other_weight_(other_weight),
         rank_(other.cols),
         size_(rank_ + biased),
         length_(padded<T>(size_)),
@@ -36,7 +38,8 @@ class RowSystem {
 
   // Reads row i: t_e = y_e - other_bias_e. Returns its number of entries.
   Size read(Size i) {
-    row_.read(index_, index_.offsets[i], index_.offsets[i + 1] - index_.offsets[i], other_bias_);
+    row_.read(index_, index_.offsets[i], index_.offsets[i + 1] - index_.offsets[i], other_bias_,
+              other_weight_);
     return row_.count;
   }
 
@@ -58,7 +61,8 @@ class RowSystem {
       const T rz = dot(r, z, length_), beta = rz / previous;
       first = std::max(first, rz);
       // Past this point the residual is rounding noise, which a singular system would amplify.
-      if (!(rz > 64 * std::numeric_limits<T>::epsilon() * first)) break;
+      constexpr T noise = 256 * std::numeric_limits<T>::epsilon();
+      if (!(rz > noise * noise * first)) break;
       for (Size k = 0; k < length_; ++k) p[k] = z[k] + beta * p[k];
       for (Size k = 0; k < length_; ++k) hp[k] = penalty()[k] * p[k];
       // The last step needs p' H p but not H p.
@@ -76,17 +80,64 @@ class RowSystem {
 
   // The same with the exact step, which for a singular system is the shortest one.
   Solved solve_exactly(T relax) {
-    if (!exact_) exact_.emplace(size_);
     T *r = vectors_.row(3), *step = vectors_.row(4);
     const double before = descent(r, nullptr);
-    build_normal_matrix();
+    const Table<T>& normal = normal_matrix();
     std::copy_n(r, length_, step);
-    if (exact_->cholesky.factor(exact_->normal)) {
+    if (exact_->cholesky.factor(normal)) {
       exact_->cholesky.solve(step);
     } else {
       solve_singular(step);
     }
     return advance(step, relax, before, dot(r, step, length_));
+  }
+
+  const RowTargets<T>& row() const { return row_; }
+
+  // 1 / (sum_e w_e v_e^2 + d), after solve_by_cg.
+  const T* inverse_diagonal() const { return vectors_.row(8); }
+
+  // sum_e w_e (t_e - x . v_e)^2
+  double loss() const { return pass<true, 0>(x()); }
+
+  // Returns the objective at x. r = sum w_e (t_e - x . v_e) v_e - d (x - c) is half its descent.
+  double descent(T* r, T* squares) const {
+    for (Size k = 0; k < length_; ++k) r[k] = penalty()[k] * (centre()[k] - x()[k]);
+    if (squares) set_all<T>(0, squares, length_);
+    return (squares ? pass<true, 2>(x(), r, squares) : pass<true, 1>(x(), r)) + penalty_value();
+  }
+
+  // The upper triangle of sum w_e v_e v_e' + diag(d).
+  const Table<T>& normal_matrix() {
+    if (!exact_) exact_.emplace(size_);
+    const bool has_weights = index_.weights || other_weight_;
+    const Table<T>&normal = exact_->normal, &rows = exact_->rows;
+    const Table<T>& weighted = has_weights ? exact_->weighted : rows;
+    set_all<T>(0, normal.data, size_ * length_);
+    for (Size first = 0; first < row_.count; first += kBatch) {
+      const Size count = std::min(kBatch, row_.count - first), width = padded<T>(rank_);
+      for (Size e = 0; e < count; ++e) {
+        const T* from = other_.row(row_.ids[first + e]);
+        T* to = rows.data + e * length_;
+        for (Size k = 0; k < width; k += kLanes<T>) store(to + k, load(from + k));
+        if (size_ > rank_) to[rank_] = 1;
+      }
+      if (has_weights) {
+        set_all<T>(0, weighted.data, count * length_);
+        for (Size e = 0; e < count; ++e) {
+          add_scaled(row_.weights()[first + e], rows.row(e), weighted.row(e), length_);
+        }
+      }
+      constexpr Size band = std::max(kLanes<T>, 8);
+      for (Size k = 0; k < size_; k += band) {
+        const Size height = std::min(band, size_ - k);
+        multiply_block<T>(rows.row_range(0, count).columns(k, height).transposed(),
+                          weighted.columns(k, size_ - k),
+                          normal.row_range(k, height).columns(k, size_ - k), 1, true);
+      }
+    }
+    for (Size k = 0; k < size_; ++k) normal(k, k) += penalty()[k];
+    return normal;
   }
 
  private:
@@ -123,8 +174,8 @@ class RowSystem {
         sum_of_w = padd(sum_of_w, weight);
         return weighted;
       };
-      scan_rows<Sums, T>(other_, row_.ids + first, std::min(kChunk, row_.count - first), x, weigh, sum,
-                         w, squares);
+      scan_rows<Sums, T>(other_, row_.ids + first, std::min(kChunk, row_.count - first), x, weigh,
+                         sum, w, squares);
       total += predux(loss);
       if (Sums >= 1 && biased) sum[rank_] += predux(sum_of_c);
       if (Sums == 2 && biased) squares[rank_] += predux(sum_of_w);
@@ -141,47 +192,10 @@ class RowSystem {
     return Eigen::internal::predux(sum);
   }
 
-  // Returns the objective at x. r = sum w_e (t_e - x . v_e) v_e - d (x - c) is half its descent.
-  double descent(T* r, T* squares) const {
-    for (Size k = 0; k < length_; ++k) r[k] = penalty()[k] * (centre()[k] - x()[k]);
-    if (squares) set_all<T>(0, squares, length_);
-    return (squares ? pass<true, 2>(x(), r, squares) : pass<true, 1>(x(), r)) + penalty_value();
-  }
-
   // The full step is the minimum along its line, where the objective is lower by `gain`.
   Solved advance(const T* step, T relax, double before, T gain) const {
     add_scaled(relax, step, x(), length_);
     return {std::max(0.0, before - double(relax) * (2 - relax) * gain - penalty_value()), gain};
-  }
-
-  // The upper triangle of sum w_e v_e v_e' + diag(d).
-  void build_normal_matrix() {
-    const Table<T>&normal = exact_->normal, &rows = exact_->rows;
-    const Table<T>& weighted = index_.weights ? exact_->weighted : rows;
-    set_all<T>(0, normal.data, size_ * length_);
-    for (Size first = 0; first < row_.count; first += kBatch) {
-      const Size count = std::min(kBatch, row_.count - first), width = padded<T>(rank_);
-      for (Size e = 0; e < count; ++e) {
-        const T* from = other_.row(row_.ids[first + e]);
-        T* to = rows.data + e * length_;
-        for (Size k = 0; k < width; k += kLanes<T>) store(to + k, load(from + k));
-        if (size_ > rank_) to[rank_] = 1;
-      }
-      if (index_.weights) {
-        set_all<T>(0, weighted.data, count * length_);
-        for (Size e = 0; e < count; ++e) {
-          add_scaled(row_.weights()[first + e], rows.row(e), weighted.row(e), length_);
-        }
-      }
-      constexpr Size band = std::max(kLanes<T>, 8);
-      for (Size k = 0; k < size_; k += band) {
-        const Size height = std::min(band, size_ - k);
-        multiply_block<T>(rows.row_range(0, count).columns(k, height).transposed(),
-                          weighted.columns(k, size_ - k),
-                          normal.row_range(k, height).columns(k, size_ - k), 1, true);
-      }
-    }
-    for (Size k = 0; k < size_; ++k) normal(k, k) += penalty()[k];
   }
 
   // r = pseudo-inverse(normal) r
@@ -200,7 +214,7 @@ class RowSystem {
 
   const Index& index_;
   const View<T> other_;
-  const T* other_bias_;
+  const T *other_bias_, *other_weight_;
   const Size rank_, size_, length_;
   Table<T> vectors_;
   RowTargets<T> row_;

@@ -12,20 +12,24 @@ class RowTargets {
   const std::int32_t* ids = nullptr;
   Size count = 0;
 
-  // t_e = y_e - other_bias_e
-  void read(const Index& index, Size first, Size size, const T* other_bias) {
+  // t_e = y_e - other_bias_e, and w_e is multiplied by other_weight_e. Either may be null.
+  void read(const Index& index, Size first, Size size, const T* other_bias,
+            const T* other_weight = nullptr) {
     ids = index.columns + first;
     count = size;
     T *t = targets_.reserve(size + kLanes<T>), *w = weights_.reserve(size + kLanes<T>);
     index.read_values(first, size, t);
+    const std::int32_t* columns = ids;
     if (other_bias) {
-      const std::int32_t* columns = ids;
       for (Size e = 0; e < size; ++e) t[e] -= other_bias[columns[e]];
     }
     if (index.weights) {
       index.read_weights(first, size, w);
     } else {
       set_all<T>(1, w, size);
+    }
+    if (other_weight) {
+      for (Size e = 0; e < size; ++e) w[e] *= other_weight[columns[e]];
     }
     // Zeros follow the last entry, so that passes can run over whole groups.
     std::fill_n(t + size, kGroup<T>, T(0));

@@ -26,29 +26,47 @@ Summary summarize_block(const double* data, const double* weights, Size size) {
 Summary merge(const Summary& a, const Summary& b) {
   const double weight = a.weight + b.weight, share = weight > 0 ? b.weight / weight : 0;
   const double gap = b.mean - a.mean;
-  const double within = std::hypot(std::sqrt(1 - share) * a.deviation, std::sqrt(share) * b.deviation);
+  const double within =
+      std::hypot(std::sqrt(1 - share) * a.deviation, std::sqrt(share) * b.deviation);
   return {weight, share == 1 ? b.mean : a.mean + share * gap,
           std::hypot(within, std::sqrt(share * (1 - share)) * gap), std::min(a.low, b.low),
           std::max(a.high, b.high)};
 }
 
+Summary summarize_range(const Index& source, Size begin, Size end) {
+  alignas(kCacheLine) double y[kBlock], w[kBlock];
+  std::fill_n(w, std::min(kBlock, end - begin), 1.0);
+  Summary all;
+  for (Size first = begin; first < end; first += kBlock) {
+    const Size count = std::min(kBlock, end - first);
+    source.read_values(first, count, y);
+    if (source.weights) source.read_weights(first, count, w);
+    const Summary block = summarize_block(y, w, count);
+    all = first == begin ? block : merge(all, block);
+  }
+  return all;
+}
+
 }  // namespace
+
+void summarize_rows(const Index& index, View<double> out) {
+  sum_over_rows(
+      index, 8, 128, [] { return 0; },
+      [&](Size i, int) {
+        const Summary row = summarize_range(index, index.offsets[i], index.offsets[i + 1]);
+        out(0, i) = row.weight;
+        out(1, i) = row.weight > 0 ? row.mean : 0;
+        out(2, i) = row.deviation;
+        return 0;
+      });
+}
 
 Summary summarize(Reals values, Reals weights, Size size) {
   constexpr Size grain = 64 * kBlock;
   const Index source{0, 0, nullptr, nullptr, values, weights};
   std::vector<Summary> parts(ceil_div(size, grain));
   parallel_ranges(size, grain, [&](Size begin, Size end) {
-    double y[kBlock], w[kBlock];
-    std::fill_n(w, kBlock, 1.0);
-    Summary& part = parts[begin / grain];
-    for (Size first = begin; first < end; first += kBlock) {
-      const Size count = std::min(kBlock, end - first);
-      source.read_values(first, count, y);
-      if (weights) source.read_weights(first, count, w);
-      const Summary block = summarize_block(y, w, count);
-      part = first == begin ? block : merge(part, block);
-    }
+    parts[begin / grain] = summarize_range(source, begin, end);
   });
   for (std::size_t i = 1; i < parts.size(); ++i) parts[0] = merge(parts[0], parts[i]);
   return size ? parts[0] : Summary();
@@ -125,8 +143,8 @@ void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pat
   sum_over_rows(index, x.stride, x.stride, [&] { return Buffer<T>(x.stride); }, row_product);
 }
 
-#define INSTANTIATE(T)                                                                          \
-  template double residuals(const Index&, const Factors<T>&, T*);                               \
+#define INSTANTIATE(T)                                                                         \
+  template double residuals(const Index&, const Factors<T>&, T*);                              \
   template void predict(const std::int32_t*, const std::int32_t*, Size, View<T>, View<T>, T*); \
   template void sparse_product(const Index&, const Table<T>&, View<T>, bool);
 INSTANTIATE(float)

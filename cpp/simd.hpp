@@ -91,8 +91,10 @@ EIGEN_ALWAYS_INLINE Group<T> sum_each(const Packet<T> (&p)[kGroup<T>]) {
     std::copy_n(p, kGroup<T>, block.packet);
     Eigen::internal::ptranspose(block);
     const Packet<T> sum = padd(block.packet[0], block.packet[1]);
-    if constexpr (kGroup<T> == 2) return sum;
-    else return padd(sum, padd(block.packet[2], block.packet[3]));
+    if constexpr (kGroup<T> == 2)
+      return sum;
+    else
+      return padd(sum, padd(block.packet[2], block.packet[3]));
   } else {
 #if defined(EIGEN_VECTORIZE_AVX512)
     if constexpr (std::is_same_v<T, float>) {
@@ -104,8 +106,9 @@ EIGEN_ALWAYS_INLINE Group<T> sum_each(const Packet<T> (&p)[kGroup<T>]) {
     } else {
       const __m512d a = padd(_mm512_unpacklo_pd(p[0], p[1]), _mm512_unpackhi_pd(p[0], p[1]));
       const __m512d b = padd(_mm512_unpacklo_pd(p[2], p[3]), _mm512_unpackhi_pd(p[2], p[3]));
-      const __m512d c = padd(_mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13), b),
-                             _mm512_permutex2var_pd(a, _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15), b));
+      const __m512d c =
+          padd(_mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13), b),
+               _mm512_permutex2var_pd(a, _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15), b));
       return padd(_mm512_castpd512_pd256(c), _mm512_extractf64x4_pd(c, 1));
     }
 #elif defined(EIGEN_VECTORIZE_AVX)

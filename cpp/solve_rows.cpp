@@ -18,7 +18,7 @@ Solved solve_rows(const Index& index, const RowSolve<T>& problem) {
       if (problem.bias) x[rank] = problem.bias[i];
       std::fill_n(system.penalty(), size, T(problem.ridge[i]));
       solved = problem.steps > 0 ? system.solve_by_cg(problem.steps, T(problem.relax))
-                               : system.solve_exactly(T(problem.relax));
+                                 : system.solve_exactly(T(problem.relax));
     }
     std::copy_n(x, rank, problem.factors.row(i));
     if (problem.bias) problem.bias[i] = x[rank];

@@ -1,5 +1,6 @@
-// The serial core of every dense product: a tile of the result that stays in registers. Our products
-// have one thin side, where packing both operands, as a general BLAS does, costs more than it saves.
+// The serial core of every dense product: a tile of the result that stays in registers. Our
+// products have one thin side, where packing both operands, as a general BLAS does, costs more than
+// it saves.
 #pragma once
 
 #include "matrix.hpp"

@@ -1,5 +1,5 @@
 """Every benchmark case, by name."""
 
-from bench.cases import solvers, svd
+from bench.cases import complete, solvers, svd
 
-CASES = solvers.CASES | svd.CASES
+CASES = solvers.CASES | svd.CASES | complete.CASES

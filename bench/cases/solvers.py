@@ -10,7 +10,12 @@ from bench.spec import Arrays, Case, Contender, Shared
 ANY_BLAS = (1, None)
 RATINGS = {"rank": 32, "lam": 0.05, "bias": True, "scale_lam": True}
 WRMF_ON_RATINGS = Contender(
-    "rsparse WRMF", "r", "wrmf", [RATINGS | {"solver": "conjugate_gradient"}], range(4, 19), ANY_BLAS
+    "rsparse WRMF",
+    "r",
+    "wrmf",
+    [RATINGS | {"solver": "conjugate_gradient"}],
+    range(4, 19),
+    ANY_BLAS,
 )
 
 
@@ -25,9 +30,11 @@ def ours(name: str, function: str, settings: dict, efforts=(None,)) -> list[Cont
 def ratings_10m(shared: Shared) -> Case:
     split = shared.workload("ratings_10m")
     contenders = [
-        *ours("rankfill als", "ours.als", RATINGS, range(1, 16)),
+        *ours("rankfill als", "ours.als", RATINGS, range(1, 8)),
         WRMF_ON_RATINGS,
-        Contender("cmfrec", "python", "peers.cmfrec", [RATINGS | {"cg": True}], range(4, 17), ANY_BLAS),
+        Contender(
+            "cmfrec", "python", "peers.cmfrec", [RATINGS | {"cg": True}], range(4, 17), ANY_BLAS
+        ),
     ]
     return Case(triplets(split, np.float32), rmse(split.test[2]), "test RMSE", 0.869, contenders)
 
@@ -36,12 +43,19 @@ def exact_10k(shared: Shared) -> Case:
     split = shared.workload("exact_10k")
     model = {"rank": 10, "lam": 1e-7, "bias": False, "scale_lam": False}
     solvers = [model | {"solver": solver} for solver in ("conjugate_gradient", "cholesky")]
-    rates = [{"rank": 10, "rate": rate, "lam": 0, "bias": False} for rate in (0.15, 0.25, 0.35)]
+    rates = [{"rank": 10, "rate": rate, "lam": 0, "bias": False} for rate in (0.25, 0.35, 0.45)]
     contenders = [
         *ours("rankfill als", "ours.als", {"rank": 10, "lam": 0}, range(1, 16)),
         Contender("rsparse WRMF", "r", "wrmf", solvers, range(3, 21), ANY_BLAS),
-        Contender("recosystem", "r", "recosystem", rates, range(4, 31)),
-        Contender("cmfrec", "python", "peers.cmfrec", [model | {"cg": cg} for cg in (True, False)], range(3, 21), ANY_BLAS),
+        Contender("recosystem", "r", "recosystem", rates, range(4, 21)),
+        Contender(
+            "cmfrec",
+            "python",
+            "peers.cmfrec",
+            [model | {"cg": cg} for cg in (True, False)],
+            range(3, 21),
+            ANY_BLAS,
+        ),
     ]
     score = relative_error(split.test[2])
     return Case(triplets(split, np.float32), score, "relative test error", 1e-4, contenders)
@@ -59,14 +73,23 @@ def nuclear_1m(shared: Shared) -> Case:
         nuclear = np.linalg.norm(np.linalg.qr(left, "r") @ np.linalg.qr(right, "r").T, "nuc")
         return (0.5 * np.sum((values - fitted) ** 2) + lam * nuclear) / best.objective - 1
 
-    ranks = [{"rank": rank, "lam": lam} for rank in (24, 32, 40)]
+    ranks = [{"rank": rank, "lam": lam} for rank in (24, 32)]
     plain = {"bias": False, "scale_lam": False, "solver": "conjugate_gradient"}
     contenders = [
-        *ours("rankfill soft_impute", "ours.soft_impute", {"lam": lam}, range(2, 20)),
+        *ours("rankfill soft_impute", "ours.soft_impute", {"lam": lam}, range(2, 9)),
         Contender("  default call, gap 1e-4", "own", "ours.soft_impute", [{"lam": lam}]),
-        Contender("rsparse WRMF", "r", "wrmf", [r | plain for r in ranks], range(8, 33), ANY_BLAS),
-        Contender("rsparse soft_impute", "r", "rsparse_soft_impute", ranks, range(12, 45), ANY_BLAS),
-        Contender("R softImpute", "r", "soft_impute", [r | {"type": "als"} for r in ranks], range(10, 39), ANY_BLAS),
+        Contender("rsparse WRMF", "r", "wrmf", [r | plain for r in ranks], range(10, 33), ANY_BLAS),
+        Contender(
+            "rsparse soft_impute", "r", "rsparse_soft_impute", ranks, range(12, 41), ANY_BLAS
+        ),
+        Contender(
+            "R softImpute",
+            "r",
+            "soft_impute",
+            [r | {"type": "als"} for r in ranks],
+            range(10, 37),
+            ANY_BLAS,
+        ),
     ]
     return Case(triplets(split), excess, "objective above the optimum", 1e-4, contenders)
 
@@ -78,11 +101,12 @@ def dense_impute(shared: Shared) -> Case:
     contenders = [
         Contender("rankfill als", "own", "ours.als", [model], range(1, 8)),
         Contender("  default stop", "own", "ours.als", [model]),
-        Contender("rankfill soft_impute", "own", "ours.soft_impute", [model], range(1, 12)),
         Contender("R softImpute", "r", "soft_impute", types, range(2, 16), ANY_BLAS),
     ]
     score = relative_error(truth[np.isnan(table)])
-    return Case(holes(table, np.isnan(table)), score, "relative error on the holes", 0.084, contenders)
+    return Case(
+        holes(table, np.isnan(table)), score, "relative error on the holes", 0.084, contenders
+    )
 
 
 CASES = {case.__name__: case for case in (ratings_10m, exact_10k, nuclear_1m, dense_impute)}

@@ -11,16 +11,27 @@ from bench.spec import Arrays, Case, Contender, Shared
 K = 50
 
 
-def _case(data: Arrays, exact: np.ndarray) -> Case:
+def _case(data: Arrays, exact: np.ndarray, single: bool = False) -> Case:
+    """With `single`, SciPy works in float32 whatever it is given, which is its fastest."""
+
     def score(result: Arrays) -> float:
         return float(np.abs(np.sort(result["s"])[::-1] / exact - 1).max())
 
-    tolerances = (1.0, 0.3, 1e-1, 3e-2, 1e-2, 1e-3, 1e-4, 0)
+    tolerances = (1.0, 0.3, 0.1, 1e-2, 0)
     contenders = ours("rankfill svd", "ours.svd", {"k": K}) + [
-        Contender(f"SciPy {solver.upper()}", "own", "peers.svds", [{"k": K, "solver": solver}], tolerances, ANY_BLAS)
+        Contender(
+            f"SciPy {solver.upper()}",
+            "own",
+            "peers.svds",
+            [{"k": K, "solver": solver, "single": single}],
+            tolerances,
+            ANY_BLAS,
+        )
         for solver in ("arpack", "propack")
     ]
-    contenders.append(Contender("scikit-learn randomized_svd", "python", "peers.randomized_svd", [{"k": K}], (7,)))
+    contenders.append(
+        Contender("scikit-learn randomized_svd", "python", "peers.randomized_svd", [{"k": K}], (7,))
+    )
     return Case(data, score, "largest relative error of 50 values", 1e-4, contenders)
 
 
@@ -28,7 +39,7 @@ def sparse(shared: Shared, dtype: type) -> Case:
     matrix = shared.workload("svd_sparse")
     exact = np.sort(svds(matrix, K, return_singular_vectors=False, random_state=0))[::-1]
     arrays = {"data": matrix.data.astype(dtype), "indices": matrix.indices, "indptr": matrix.indptr}
-    return _case(arrays | {"shape": np.array(matrix.shape)}, exact)
+    return _case(arrays | {"shape": np.array(matrix.shape)}, exact, single=dtype != np.float32)
 
 
 def dense(shared: Shared, dtype: type) -> Case:

@@ -12,11 +12,3 @@ def matrix_of(data: dict) -> np.ndarray | sp.csr_array:
 
 def coo_of(data: dict) -> sp.coo_matrix:
     return sp.coo_matrix((data["values"], (data["rows"], data["cols"])), tuple(data["shape"]))
-
-
-def table_of(data: dict) -> np.ndarray:
-    if "table" in data:
-        return data["table"]
-    table = np.full(data["shape"], np.nan)
-    table[data["rows"], data["cols"]] = data["values"]
-    return table

@@ -21,8 +21,15 @@ def _solver(solve):
             return solve(_observed(data, n_threads), n_threads=n_threads, **settings)
 
         def export(model):
-            predictions = model.predict(data["test_rows"], data["test_cols"])
-            return {"predictions": predictions, "left": model.u * model.s, "right": model.vt.T}
+            cells = data["test_rows"], data["test_cols"]
+            result = {
+                "predictions": model.predict(*cells),
+                "left": model.u * model.s,
+                "right": model.vt.T,
+            }
+            if solve is rf.complete:
+                result["low"], result["high"] = model.interval(*cells)
+            return result | {"rank": model.rank}
 
         return fit, export
 
@@ -35,3 +42,22 @@ als, soft_impute, complete = map(_solver, (rf.als, rf.soft_impute, rf.complete))
 def svd(data):
     matrix = matrix_of(data)
     return lambda **settings: rf.svd(matrix, **settings), lambda found: {"s": np.asarray(found.s)}
+
+
+def tables(data):
+    def export(fits):
+        cells = np.indices(fits[0].shape)
+        low, high = np.swapaxes([fit.interval(*cells) for fit in fits], 0, 1)
+        return {
+            "filled": [fit.fill() for fit in fits],
+            "low": low,
+            "high": high,
+            "rank": [fit.rank for fit in fits],
+        }
+
+    return lambda: [rf.complete(table) for table in data["tables"]], export
+
+
+def recommend(data):
+    fit = rf.complete(_observed(data, None))
+    return lambda: fit.recommend(n=10), lambda found: {"best": found[0]}

@@ -1,8 +1,12 @@
 """The Python peers. Each imports its package when called, so that a missing one is only missing."""
 
+import contextlib
+import io
 import os
 
-from inputs import coo_of, matrix_of, table_of
+import numpy as np
+import scipy.sparse as sp
+from inputs import coo_of, matrix_of
 
 
 def cmfrec(data):
@@ -33,17 +37,13 @@ def cmfrec(data):
     return fit, export
 
 
-def _imputer(make, data):
-    def export(filled):
-        return {"predictions": filled[data["test_rows"], data["test_cols"]]}
-
-    return lambda **settings: make(**settings).fit_transform(table_of(data)), export
-
-
 def fancyimpute(data):
     from fancyimpute import SoftImpute
 
-    return _imputer(lambda: SoftImpute(verbose=False), data)
+    def export(filled):
+        return {"predictions": filled[data["test_rows"], data["test_cols"]]}
+
+    return lambda: SoftImpute(verbose=False).fit_transform(data["table"]), export
 
 
 def svds(data):
@@ -51,8 +51,14 @@ def svds(data):
 
     matrix = matrix_of(data)
 
-    def fit(effort, k, solver):
-        return svds(matrix, k, tol=effort, solver=solver, random_state=0)
+    def fit(effort, k, solver, single=False):
+        return svds(
+            matrix.astype(np.float32) if single else matrix,
+            k,
+            tol=effort,
+            solver=solver,
+            random_state=0,
+        )
 
     return fit, lambda found: {"s": found[1]}
 
@@ -66,3 +72,80 @@ def randomized_svd(data):
         return randomized_svd(matrix, k, n_iter=effort, random_state=0)
 
     return fit, lambda found: {"s": found[1]}
+
+
+def myfm(data):
+    from myfm import MyFMRegressor
+
+    m, n = data["shape"]
+
+    def design(rows, cols):
+        places = np.column_stack([rows, m + cols]).ravel()
+        return sp.csr_matrix(
+            (np.ones(len(places)), places, np.arange(0, len(places) + 1, 2)), (len(rows), m + n)
+        )
+
+    def fit(rank, draws):
+        model = MyFMRegressor(rank=rank, random_seed=0)
+        with contextlib.redirect_stderr(io.StringIO()):
+            return model.fit(
+                design(data["rows"], data["cols"]),
+                data["values"],
+                n_iter=draws,
+                n_kept_samples=draws - 5,
+                group_shapes=[m, n],
+            )
+
+    def export(model):
+        predictions = model.predict(design(data["test_rows"], data["test_cols"]))
+        return {"predictions": predictions.clip(data["values"].min(), data["values"].max())}
+
+    return fit, export
+
+
+def surprise(data):
+    import pandas as pd
+    import surprise
+
+    def fit(model, effort=20):
+        frame = pd.DataFrame({key: data[key] for key in ("rows", "cols", "values")})
+        reader = surprise.Reader(rating_scale=(data["values"].min(), data["values"].max()))
+        options = {"cache_ratings": True} if model == "SVDpp" else {}
+        algorithm = getattr(surprise, model)(n_epochs=effort, random_state=0, **options)
+        return algorithm.fit(surprise.Dataset.load_from_df(frame, reader).build_full_trainset())
+
+    def export(model):
+        pairs = zip(data["test_rows"], data["test_cols"], strict=True)
+        return {"predictions": [model.predict(row, col).est for row, col in pairs]}
+
+    return fit, export
+
+
+def imputer(data):
+    from sklearn import impute
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.preprocessing import StandardScaler
+
+    def fill(table, model, standardize):
+        scaler = StandardScaler(with_mean=standardize, with_std=standardize)
+        return scaler.inverse_transform(
+            getattr(impute, model)().fit_transform(scaler.fit_transform(table))
+        )
+
+    def fit(**settings):
+        return [fill(table, **settings) for table in data["tables"]]
+
+    return fit, lambda filled: {"filled": filled}
+
+
+def implicit(data):
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    model = AlternatingLeastSquares(factors=data["left"].shape[1])
+    model.user_factors, model.item_factors = (
+        data[side].astype(np.float32, order="C") for side in ("left", "right")
+    )
+    seen = coo_of(data).tocsr()
+    return lambda: model.recommend(np.arange(seen.shape[0]), seen, N=10), lambda found: {
+        "best": found[0]
+    }

@@ -1,5 +1,8 @@
 """Fast low-rank matrix completion and decomposition."""
 
+import importlib
+from types import ModuleType
+
 from rankfill.checks import ConvergenceWarning, DataWarning
 from rankfill.completion import (
     als,
@@ -12,7 +15,7 @@ from rankfill.completion import (
 )
 from rankfill.kernels import instruction_set
 from rankfill.linalg import LowRank, svd, threshold
-from rankfill.model import Fit
+from rankfill.model import Fit, load
 from rankfill.observations import Observations
 
 __version__ = "0.1.0"
@@ -27,6 +30,7 @@ __all__ = [
     "complete",
     "instruction_set",
     "lambda_max",
+    "load",
     "residuals",
     "soft_impute",
     "soft_impute_path",
@@ -34,3 +38,9 @@ __all__ = [
     "svd",
     "threshold",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "sklearn":  # imported on first use, since scikit-learn is optional and slow to load
+        return importlib.import_module("rankfill.sklearn")
+    raise AttributeError(f"module 'rankfill' has no attribute {name!r}")

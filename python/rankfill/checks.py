@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 import sys
+import traceback
 import warnings
 from typing import Any, TypeAlias
 
@@ -29,11 +30,11 @@ class DataWarning(UserWarning):
 
 
 def warn(message: str, category: type[Warning]) -> None:
-    """Warn at the first line outside this package."""
-    package, frame, level = os.path.dirname(__file__), sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    """Warn at the line that called into this package."""
+    package = os.path.dirname(__file__) + os.sep
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe())]
+    outermost = max(depth for depth, file in enumerate(files) if file.startswith(package))
+    warnings.warn(message, category, stacklevel=outermost + 2)
 
 
 def integer(name: str, value: object, low: int = 0, high: float = math.inf) -> int:

@@ -57,7 +57,9 @@ class Progress:
 
     def __init__(self, name: str, wanted: bool | None) -> None:
         on_terminal = sys.stderr is not None and sys.stderr.isatty()
-        delay = 0.0 if wanted else _SECONDS_BEFORE_BAR if wanted is None and on_terminal else math.inf
+        delay = (
+            0.0 if wanted else _SECONDS_BEFORE_BAR if wanted is None and on_terminal else math.inf
+        )
         self._name, self._due, self._count = name, time.monotonic() + delay, 0
         self._bar: Any = None
 
@@ -66,8 +68,8 @@ class Progress:
         if self._bar is None and time.monotonic() >= self._due:
             from tqdm import tqdm
 
-            self._bar = tqdm(desc=self._name, initial=self._count - 1, leave=False)
-        if self._bar is not None:
+            self._bar = tqdm(desc=self._name, initial=self._count, postfix=status, leave=False)
+        elif self._bar is not None:
             self._bar.set_postfix_str(status, refresh=False)
             self._bar.update()
 
@@ -132,8 +134,12 @@ class Loop:
         controls = self.controls
         converged = self._converged if gap is None else controls.tol > 0 and gap <= controls.tol
         if controls.warns and controls.tol > 0 and not converged and not self._interrupted:
-            trouble = self._trouble or f"it reached max_iter={controls.max_iter}; raise max_iter or tol"
+            trouble = (
+                self._trouble or f"it reached max_iter={controls.max_iter}; raise max_iter or tol"
+            )
             left = "" if gap is None else f" (duality gap {gap:.1e})"
-            checks.warn(f"{controls.name} did not converge{left}: {trouble}", checks.ConvergenceWarning)
+            checks.warn(
+                f"{controls.name} did not converge{left}: {trouble}", checks.ConvergenceWarning
+            )
         history = np.array([*self.history[:-1], objective] if self.history else [])
         return Report(converged, objective * controls.unit, history * controls.unit, gap)

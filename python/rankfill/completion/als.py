@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import Unpack
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import checks
 from rankfill.completion.alternation import Alternation
 from rankfill.completion.problem import Estimate, Options, open_problem, rough
 from rankfill.completion.spectral import fill_rank, spectral_norm
 from rankfill.iteration import Controls, Loop, Report
-from rankfill.linalg import LowRank
 from rankfill.model import Fit
 from rankfill.observations import Entries
 
@@ -62,7 +62,9 @@ def als(
         controls = problem.controls(max_iter, tol)
         rank = problem.rank_limit(rank)
 
-        def solve(entries: Entries, lam: float, start: Estimate, controls: Controls) -> tuple[Estimate, Report]:
+        def solve(
+            entries: Entries, lam: float, start: Estimate, controls: Controls
+        ) -> tuple[Estimate, Report]:
             start = fill_rank(entries, _with_biases(start, bias), rank, problem.rng)
             return _iterate(Alternation(entries, start, solver, scale_lam), lam, controls)
 
@@ -77,7 +79,7 @@ def als(
         else:
             lam, start = checks.number("lam", lam), problem.start()
         estimate, report = solve(problem.entries, lam / problem.scale, start, controls)
-        return problem.fit(estimate, report, lam=lam, validation=validation)
+        return problem.fit(estimate, report, lam, validation, by_count=scale_lam)
 
 
 def _iterate(state: Alternation, lam: float, controls: Controls) -> tuple[Estimate, Report]:
@@ -104,5 +106,5 @@ def _with_biases(start: Estimate, bias: bool) -> Estimate:
 def _largest_penalty(entries: Entries, by_count: bool, dtype: np.dtype[np.floating]) -> float:
     """About the least lam at which the factors vanish."""
     if by_count:  # |Y / sqrt(c_i c_j)|_2 is at most about the size of the values
-        return entries.largest_weight * (entries.energy / entries.total_weight) ** 0.5
+        return entries.largest_weight * math.sqrt(entries.energy / entries.total_weight)
     return spectral_norm(entries, dtype, 1e-2)

@@ -55,7 +55,9 @@ class Alternation:
         self.entries, self.solver = entries, solver
         self.relaxation = Relaxation()
         self.row_bias, self.col_bias = (None if b is None else b.copy() for b in start[1:])
-        self._counts = [side.counts().astype(float) if by_count else None for side in (entries, entries.T)]
+        self._counts = [
+            side.counts().astype(float) if by_count else None for side in (entries, entries.T)
+        ]
         self.restart(*start.low_rank.factors())
 
     def restart(self, left: Array, right: Array) -> None:
@@ -73,7 +75,13 @@ class Alternation:
         ):
             ridge = np.full(len(own), lam) if counts is None else lam * counts
             self.loss, gain = side.solve_rows(
-                own, other, ridge, bias, other_bias, steps=0 if exact else 2, relax=self.relaxation.factor
+                own,
+                other,
+                ridge,
+                bias,
+                other_bias,
+                steps=0 if exact else 2,
+                relax=self.relaxation.factor,
             )
             gains += gain
         self.relaxation.update(gains)

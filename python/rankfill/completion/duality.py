@@ -46,7 +46,9 @@ class Certificate:
         grams = self.core.T @ self.core, kernels.inner(ru, ru), kernels.inner(self._rv, self._rv)
         return [math.sqrt(np.linalg.eigvalsh(gram).max(initial=0)) for gram in grams]
 
-    def explore(self, k: int, floor: float, tol: float, steps: int, rng: np.random.Generator) -> None:
+    def explore(
+        self, k: int, floor: float, tol: float, steps: int, rng: np.random.Generator
+    ) -> None:
         """Find up to k triplets of (I - UU') R (I - VV'), down to the first below `floor`."""
         x = self.x
         left, right = np.hstack([x.u, self._rv]), -np.hstack([self._ru, x.v])

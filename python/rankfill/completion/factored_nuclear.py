@@ -31,13 +31,14 @@ def solve_factored(
     rng: np.random.Generator,
 ) -> tuple[LowRank, Report]:
     search = _Search(entries, lam, start, max_rank, controls.tol, rng)
-    loop, due = Loop(controls), 1
+    loop, due, level_since = Loop(controls), 1, 0
     for iteration in loop:
         search.state.sweep(search.level)
         objective, gap = search.state.objective(lam), None
         if due <= iteration < controls.max_iter - 1:
-            gap = search.review()
-            due = iteration + max(3 if search.settled else 2, iteration // 5)
+            level, gap = search.level, search.review()
+            level_since = level_since if search.level == level else iteration
+            due = iteration + max(3 if search.settled else 2, (iteration - level_since) // 5)
         if search.capped:
             loop.give_up(f"the optimum has a rank above rank={max_rank}; raise rank or lam")
         loop.record(objective, math.inf if gap is None else gap, gap)
@@ -107,7 +108,10 @@ class _Search:
         if gap * self.level < 1e-5 * seen.x.s.max(initial=0) * self.entries.density:
             x = x.astype(self.dtype)
         if self.level > lam and (full or seen.gap(self.level) < 0.1):
-            self.level, self._explored_at = lam if full else max(lam, _DESCENT * self.level), math.inf
+            self.level, self._explored_at = (
+                lam if full else max(lam, _DESCENT * self.level),
+                math.inf,
+            )
         self.state.restart(*x.factors())
         return None
 
@@ -123,7 +127,10 @@ class _Search:
         u, v, slope = x.u, x.v, np.zeros((x.rank + count,) * 2)
         slope[: x.rank, : x.rank] = (seen.core + seen.core.T) / 2
         if seen.outside is not None and count:
-            u, v = np.hstack([u, seen.outside.u[:, :count]]), np.hstack([v, seen.outside.v[:, :count]])
+            u, v = (
+                np.hstack([u, seen.outside.u[:, :count]]),
+                np.hstack([v, seen.outside.v[:, :count]]),
+            )
             slope[x.rank :, x.rank :] = np.diag(seen.outside.s[:count])
         slope -= self.level * np.eye(len(slope))
         core = np.diag(np.append(x.s, np.zeros(count)))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -16,7 +17,10 @@ from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.iteration import Controls, Progress, Report, Step
 from rankfill.linalg import LowRank
+from rankfill.linalg.factors import balancing
 from rankfill.model import Fit
+from rankfill.model.ranking import Pattern
+from rankfill.model.ridge import Ridge
 from rankfill.model.validation import Validation, choose_penalty
 from rankfill.observations import Axis, Entries, Observations, as_observations
 
@@ -89,19 +93,24 @@ class Problem:
         progress, callback = self.options.get("progress"), self.options.get("callback")
         return Controls(self.name, max_iter, tol, progress, callback, self.scale * self.scale)
 
+    @property
+    def init(self) -> Fit | None:
+        init = self.options.get("init")
+        if init is not None and not isinstance(init, Fit):
+            raise TypeError(f"init must be an earlier fit, not {type(init).__name__}")
+        return init
+
     def start(self) -> Estimate:
         """The fit given as `init`, on this problem's rows and columns; or else zero."""
-        init = self.options.get("init")
+        init = self.init
         if init is None:
             return Estimate(LowRank.zero(self.data.shape, self.dtype))
-        if not isinstance(init, Fit):
-            raise TypeError(f"init must be an earlier fit, not {type(init).__name__}")
 
         def carry(axis: Axis, source: Axis, values: Array, unit: float) -> Array:
             return (axis.carry(source, values.astype(np.float64)) / unit).astype(self.dtype)
 
         rows, cols = (self.data.row_axis, init.row_axis), (self.data.col_axis, init.col_axis)
-        left, right = init.low_rank.factors()
+        left, right = init.surface.left, init.surface.right
         root = math.sqrt(self.scale)
         return Estimate(
             LowRank.of_product(carry(*rows, left, root), carry(*cols, right, root)),
@@ -136,23 +145,49 @@ class Problem:
             progress.close()
         return lam, start, Validation(path.lams * self.scale, path.errors * self.scale)
 
-    def fit(self, estimate: Estimate, report: Report, **learned: Any) -> Fit:
-        """The result, in the data's units."""
-        u, s, vt = estimate.low_rank
+    def fit(
+        self,
+        estimate: Estimate,
+        report: Report,
+        lam: float | None = None,
+        validation: Validation | None = None,
+        *,
+        by_count: bool = False,
+    ) -> Fit:
+        """The result of a named solver, in the data's units. `lam` is in those already."""
+        x, (m, n) = estimate.low_rank, self.data.shape
         row_bias, col_bias = (
             np.zeros(size) if bias is None else bias.astype(np.float64) * self.scale
-            for bias, size in zip(estimate[1:], self.data.shape, strict=True)
+            for bias, size in zip(estimate[1:], (m, n), strict=True)
         )
-        return Fit(
-            method=self.name,
-            low_rank=LowRank(u, (s * self.scale).astype(self.dtype), vt),
+        root = np.diag(np.sqrt(x.s))
+        if by_count:
+            counts = (side.counts().astype(float) for side in (self.entries, self.entries.T))
+            root = root @ balancing(*x.factors(), *counts)[1]
+        biased = estimate.row_bias is not None
+        return self.describe(
+            low_rank=LowRank(x.u, (x.s * self.scale).astype(self.dtype), x.vt),
             mean=self.shift,
             row_bias=row_bias,
             col_bias=col_bias,
-            row_axis=self.data.row_axis,
-            col_axis=self.data.col_axis,
+            row_scale=np.ones(m),
+            col_scale=np.ones(n),
             report=report,
-            data=self.data,
+            fold_in=Ridge(root, (lam or 0.0) / self.scale, self.scale, by_count, biased),
+            lam=lam,
+            validation=validation,
+        )
+
+    def describe(self, **learned: Any) -> Fit:
+        """A fit of what was learned, and of what it must know about the data."""
+        data = self.data
+        return Fit(
+            method=self.name,
+            row_axis=data.row_axis,
+            col_axis=data.col_axis,
+            seen=Pattern(data.index.offsets, data.index.columns),
+            all_equal=data.summary.low == data.summary.high,
+            data=data,
             **learned,
         )
 
@@ -181,9 +216,11 @@ def rough(controls: Controls, max_iter: int, tol: float) -> Controls:
     return replace(controls, max_iter=max_iter, tol=tol, progress=False, callback=None, warns=False)
 
 
-def warn_of_empty_lines(data: Observations, entries: Entries) -> None:
+def warn_of_empty_lines(
+    data: Observations, entries: Entries, sides: Sequence[bool] = (True, True)
+) -> None:
     parts = []
-    for axis, side in ((data.row_axis, entries), (data.col_axis, entries.T)):
+    for axis, side in compress([(data.row_axis, entries), (data.col_axis, entries.T)], sides):
         empty = np.flatnonzero(side.counts() == 0)
         if len(empty):
             more = f" and {len(empty) - 5:,} more" if len(empty) > 5 else ""

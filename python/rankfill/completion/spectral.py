@@ -23,15 +23,24 @@ def fill_rank(entries: Entries, start: Estimate, rank: int, rng: np.random.Gener
     Sweeps revive a direction that has nearly died only slowly, so it is replaced.
     """
     s = start.low_rank.s
-    kept = start.low_rank.leading(min(rank, np.count_nonzero(s > 1e-3 * s.max(initial=0))))
+    kept = start.low_rank.leading(min(rank, int(np.count_nonzero(s > 1e-3 * s.max(initial=0)))))
     count = rank - kept.rank
     if count == 0:
         return start._replace(low_rank=kept)
     residual = entries.residual(*kept.factors(), *start[1:])[0]
-    steps, seed = 2 + max(1, count // 10), int(rng.integers(2**63))
-    u, s, v, _, _ = kernels.truncated_svd(residual.operator(kept.u.dtype), count, -1, 1e-2, steps, None, seed)
-    # Each is a line search along one direction, shortened because they are taken together.
-    sizes = 0.7 * s / entries.curvatures(u, v).diagonal()
+    u, s, vt = new_directions(entries, residual, count, kept.u.dtype, rng)
     if kept.rank:
-        u, v = np.hstack([kept.u, u]), np.hstack([kept.v, v])
-    return start._replace(low_rank=LowRank(u, np.append(kept.s, sizes), v.T))
+        u, s, vt = np.hstack([kept.u, u]), np.append(kept.s, s), np.hstack([kept.v, vt.T]).T
+    return start._replace(low_rank=LowRank(u, s, vt))
+
+
+def new_directions(
+    entries: Entries, residual: Entries, count: int, dtype: DTypeLike, rng: np.random.Generator
+) -> LowRank:
+    """Rough leading singular directions of a residual, at about the sizes that fit it best."""
+    steps, seed = 2 + max(1, count // 10), int(rng.integers(2**63))
+    u, s, v, _, _ = kernels.truncated_svd(
+        residual.operator(dtype), count, -1, 1e-2, steps, None, seed
+    )
+    # Each is a line search along one direction, shortened because they are taken together.
+    return LowRank(u, 0.7 * s / entries.curvatures(u, v).diagonal(), v.T)

@@ -3,8 +3,17 @@
 from rankfill.kernels.backend import instruction_set, use
 from rankfill.kernels.dense import convert, inner, multiply, orthonormalize
 from rankfill.kernels.index import Index, build_index, index_cells, transpose
+from rankfill.kernels.posterior import infer_rows
+from rankfill.kernels.ranking import top_n
 from rankfill.kernels.rows import solve_rows
-from rankfill.kernels.sampled import Summary, predict, residuals, sparse_product, summarize
+from rankfill.kernels.sampled import (
+    Summary,
+    predict,
+    residuals,
+    sparse_product,
+    summarize,
+    summarize_rows,
+)
 from rankfill.kernels.svd import Callbacks, Operator, Sparse, Svd, threshold, truncated_svd
 
 __all__ = [
@@ -17,6 +26,7 @@ __all__ = [
     "build_index",
     "convert",
     "index_cells",
+    "infer_rows",
     "inner",
     "instruction_set",
     "multiply",
@@ -26,7 +36,9 @@ __all__ = [
     "solve_rows",
     "sparse_product",
     "summarize",
+    "summarize_rows",
     "threshold",
+    "top_n",
     "transpose",
     "truncated_svd",
     "use",

@@ -32,7 +32,9 @@ def solve_rows(
     Returns the sum of w r^2 afterwards, and by how much the whole steps lower the objectives.
     """
     loss = gain = 0.0
-    for i, (design, target, w) in enumerate(row_problems(index, other, other_bias, bias is not None)):
+    for i, (design, target, w) in enumerate(
+        row_problems(index, other, other_bias, bias is not None)
+    ):
         x = factors[i].astype(np.float64) if bias is None else np.append(factors[i], bias[i])
         normal = design.T @ (w[:, None] * design) + ridge[i] * np.eye(len(x))
         descent = design.T @ (w * target) - normal @ x
@@ -42,7 +44,7 @@ def solve_rows(
         if bias is not None:
             bias[i] = x[-1]
         loss += w @ (target - design @ x) ** 2
-        gain += descent @ step if len(target) else 0.0
+        gain += float(descent @ step) if len(target) else 0.0
     return float(loss), float(gain)
 
 

@@ -36,6 +36,16 @@ def summarize(values: Array, weights: Array | None = None) -> Summary:
 
 
 @kernel
+def summarize_rows(index: Index) -> Array:
+    """The total weight, mean and deviation of y in each row, as three vectors; 0 without weight."""
+    result, y, w = np.zeros((3, index.shape[0])), index.y(np.float64), index.w(np.float64)
+    for i, row in enumerate(map(slice, index.offsets[:-1], index.offsets[1:])):
+        if w[row].any():
+            result[:, i] = summarize(y[row], w[row])[:3]
+    return result
+
+
+@kernel
 def predict(rows: Array, cols: Array, left: Array, right: Array) -> Array:
     """left[rows[e]] . right[cols[e]] for each e."""
     result = np.zeros(len(rows), left.dtype)

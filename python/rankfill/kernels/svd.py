@@ -101,7 +101,7 @@ def _leading_triplets(operator: Operator, k: int, seed: int) -> tuple[Array, Arr
     size = np.abs(_product(operator, rng.standard_normal((n, 1)), transposed=False)).max()
     if size == 0 or k == 0:
         return np.eye(m, k), np.zeros(k), np.eye(n, k)
-    implicit = LinearOperator(  # type: ignore[call-overload]
+    implicit = LinearOperator(
         (m, n),
         matvec=lambda x: _product(operator, x.reshape(n, 1), transposed=False) / size,
         rmatvec=lambda x: _product(operator, x.reshape(m, 1), transposed=True) / size,

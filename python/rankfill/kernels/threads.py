@@ -7,8 +7,9 @@ import math
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -49,11 +50,18 @@ class _BlasLimit:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.restore = ExitStack()
+        self.limiter: Any = None
 
     @functools.cached_property
     def controller(self) -> ThreadpoolController:
         return ThreadpoolController().select(user_api="blas")
+
+    def turn(self) -> Any:
+        """threadpoolctl lets only one thread change OpenBLAS until that thread leaves a `with` block.
+
+        The last solve to end need not be the first that began, so each change gets an idle block.
+        """
+        return self.controller.select(user_api=[]).limit()
 
     def renew_lock(self) -> None:
         self.lock = threading.Lock()
@@ -69,7 +77,8 @@ def serial_blas() -> Iterator[None]:
     """OpenMP's pool and BLAS's pool would spin against each other."""
     with _limit.lock:
         if _limit.holders == 0:
-            _limit.restore.enter_context(_limit.controller.limit(limits=1))
+            with _limit.turn():
+                _limit.limiter = _limit.controller.limit(limits=1)
         _limit.holders += 1
     try:
         yield
@@ -77,4 +86,5 @@ def serial_blas() -> Iterator[None]:
         with _limit.lock:
             _limit.holders -= 1
             if _limit.holders == 0:
-                _limit.restore.close()
+                with _limit.turn():
+                    _limit.limiter.restore_original_limits()

@@ -29,7 +29,7 @@ class LowRank(NamedTuple):
         noise = 8 * np.finfo(left.dtype).eps * s.max(initial=0)
         rank = int(np.count_nonzero(s > max(noise, negligible)))
         # The first pass leaves small directions only roughly orthogonal; the second is exact.
-        to_left, to_right, s = _balancing(left[:, :rank], right[:, :rank], None, None)
+        to_left, to_right, s = balancing(left[:, :rank], right[:, :rank], None, None)
         rank = int(np.count_nonzero(s))
         norms = np.sqrt(s[:rank])
         u = kernels.multiply(left[:, : len(s)], to_left[:, :rank] / norms)
@@ -75,11 +75,11 @@ def balance(
 
     Their weighted Gram matrices both equal diag(s). Without weights, s are the singular values.
     """
-    to_left, to_right, s = _balancing(left, right, row_weights, col_weights)
+    to_left, to_right, s = balancing(left, right, row_weights, col_weights)
     return kernels.multiply(left, to_left), kernels.multiply(right, to_right), s
 
 
-def _balancing(
+def balancing(
     left: Array, right: Array, row_weights: Array | None, col_weights: Array | None
 ) -> tuple[Array, Array, Array]:
     # With left' left = A A', right' right = B B' and A' B = P diag(s) Q', the transforms are

@@ -23,7 +23,7 @@ def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Op
         return _from_sparse(matrix, checks.float_dtype(dtype, matrix.dtype))
     if hasattr(matrix, "matmat") and hasattr(matrix, "rmatmat"):
         return _from_callbacks(matrix, checks.float_dtype(dtype, getattr(matrix, "dtype", float)))
-    if isinstance(matrix, Observations) or np.ma.is_masked(matrix):  # type: ignore[no-untyped-call]
+    if isinstance(matrix, Observations) or np.ma.is_masked(matrix):
         if missing is None:
             raise ValueError(f"A has holes: {HOLES_ADVICE}")
         known = matrix if isinstance(matrix, Observations) else Observations.from_dense(matrix)
@@ -52,7 +52,9 @@ def name_offender(operator: Operator) -> str:
     if np.isfinite(value):
         return f"the values of A are too large for {operator.dtype}"
     if isinstance(base, kernels.Sparse):
-        return f"A[{base.by_row.rows()[first]}, {base.by_row.columns[first]}] is {value}, not finite"
+        return (
+            f"A[{base.by_row.rows()[first]}, {base.by_row.columns[first]}] is {value}, not finite"
+        )
     advice = f"; for holes, {HOLES_ADVICE}" if np.isnan(value) else ""
     return f"{checks.place('A', first, values.shape)} is {value}, not finite{advice}"
 
@@ -86,12 +88,18 @@ def _borrow(csr: Any) -> Index:
     if offsets[0] != 0 or np.any(np.diff(offsets) < 0) or size > len(csr.indices):
         raise ValueError("the index pointers of A are corrupt")
     columns = np.ascontiguousarray(csr.indices[:size], np.int32)
-    return Index(csr.shape, offsets, columns, np.ascontiguousarray(checks.reals("A.data", csr.data[:size])))
+    return Index(
+        csr.shape, offsets, columns, np.ascontiguousarray(checks.reals("A.data", csr.data[:size]))
+    )
 
 
 def _from_callbacks(matrix: Any, dtype: np.dtype[Any]) -> Operator:
     def checked(product: Callable[[Array], object]) -> Callable[[Array], Array]:
-        return lambda x: checks.matrix("A @ x", product(np.ascontiguousarray(x))).astype(dtype, copy=False)
+        return lambda x: checks.matrix("A @ x", product(np.ascontiguousarray(x))).astype(
+            dtype, copy=False
+        )
 
     shape = checks.matrix_shape(matrix.shape)
-    return Operator(kernels.Callbacks(shape, checked(matrix.matmat), checked(matrix.rmatmat)), dtype)
+    return Operator(
+        kernels.Callbacks(shape, checked(matrix.matmat), checked(matrix.rmatmat)), dtype
+    )

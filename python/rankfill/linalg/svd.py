@@ -137,6 +137,8 @@ def _run(
     except FloatingPointError:
         raise ValueError(name_offender(operator)) from None
     if not converged:
-        message = f"the SVD did not converge in max_iter={iteration.max_steps}; raise max_iter or tol"
+        message = (
+            f"the SVD did not converge in max_iter={iteration.max_steps}; raise max_iter or tol"
+        )
         checks.warn(message, checks.ConvergenceWarning)
     return LowRank(u, np.asarray(s, operator.dtype), v.T)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,41 +14,319 @@ from rankfill import checks, kernels
 from rankfill.checks import Array, Shape
 from rankfill.iteration import Report
 from rankfill.linalg import LowRank
+from rankfill.model import ranking, storage
+from rankfill.model.features import side_information
+from rankfill.model.posterior import Posterior
+from rankfill.model.ranking import Pattern, RankingScores
+from rankfill.model.ridge import Ridge
+from rankfill.model.surface import Surface
 from rankfill.model.validation import Validation
-from rankfill.observations import Axis, Observations
+from rankfill.observations import Axis, Observations, as_observations
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+class Errors(NamedTuple):
+    rmse: float
+    mae: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
+    """A completed matrix. Its cells are::
+
+        mean + row_bias[i] + col_bias[j] + row_scale[i] * col_scale[j] * (u * s @ vt)[i, j]
+
+    clipped to `bounds` if it has any. Position i is the label `row_labels[i]`, if there are labels.
+
+    Attributes
+    ----------
+    u, s, vt, rank
+        The low-rank part, as a thin SVD.
+    converged, n_iter, objective, history, gap
+        `history` has the objective after each iteration. `gap` is the relative duality gap of a
+        convex solver, and otherwise None.
+    lam, validation
+        The penalty of a solver that has one, and the held-out errors by which it was chosen.
+    noise
+        The noise's standard deviation, as `complete` learned it.
+    """
+
     method: str
     low_rank: LowRank
     mean: float
     row_bias: Array
     col_bias: Array
+    row_scale: Array
+    col_scale: Array
     row_axis: Axis
     col_axis: Axis
     report: Report
-    data: Observations
+    seen: Pattern
+    all_equal: bool  # the observed values
+    fold_in: Posterior | Ridge
+    bounds: tuple[float, float] | None = None
     lam: float | None = None
     validation: Validation | None = None
+    noise: float | None = None
+    data: Observations | None = None  # not saved
 
-    u = property(lambda self: self.low_rank.u)
-    s = property(lambda self: self.low_rank.s)
-    vt = property(lambda self: self.low_rank.vt)
-    rank = property(lambda self: self.low_rank.rank)
-    converged = property(lambda self: self.report.converged)
-    objective = property(lambda self: self.report.objective)
-    history = property(lambda self: self.report.history)
-    gap = property(lambda self: self.report.gap)
-    n_iter = property(lambda self: len(self.report.history))
+    # fmt: off
+    @property
+    def u(self) -> Array: return self.low_rank.u
+    @property
+    def s(self) -> Array: return self.low_rank.s
+    @property
+    def vt(self) -> Array: return self.low_rank.vt
+    @property
+    def rank(self) -> int: return self.low_rank.rank
+    @property
+    def shape(self) -> Shape: return self.low_rank.shape
+    @property
+    def row_labels(self) -> pd.Index[Any] | None: return self.row_axis.labels
+    @property
+    def col_labels(self) -> pd.Index[Any] | None: return self.col_axis.labels
+    @property
+    def converged(self) -> bool: return self.report.converged
+    @property
+    def n_iter(self) -> int: return len(self.report.history)
+    @property
+    def objective(self) -> float: return self.report.objective
+    @property
+    def history(self) -> Array: return self.report.history
+    @property
+    def gap(self) -> float | None: return self.report.gap
+    # fmt: on
 
-    def predict(self, rows, cols):
-        i, j = self.row_axis.locate(rows), self.col_axis.locate(cols)
+    def __repr__(self) -> str:
+        facts = [f"{self.shape[0]:,} x {self.shape[1]:,}", f"rank {self.rank}"]
+        numbers = {"lam": self.lam, "noise": self.noise, "mean": self.mean or None, "gap": self.gap}
+        facts += [f"{name} {value:.4g}" for name, value in numbers.items() if value is not None]
+        for noun, bias, scale in (
+            ("row", self.row_bias, self.row_scale),
+            ("column", self.col_bias, self.col_scale),
+        ):
+            if np.any(scale != 1):
+                facts.append(f"each {noun} in its own units")
+            elif bias.any():
+                facts.append(f"{noun} biases of size {np.std(bias):.2g}")
+        if self.bounds is not None:
+            facts.append(f"clipped to [{self.bounds[0]:g}, {self.bounds[1]:g}]")
+        ending = "converged in" if self.converged else "not converged after"
+        return f"<Fit by {self.method}: {', '.join(facts)}; {ending} {self.n_iter} iterations>"
+
+    @cached_property
+    def surface(self) -> Surface:
+        """The formula, with the scales and singular values multiplied into two factors."""
         left, right = self.low_rank.factors()
-        return self.mean + self.row_bias[i] + self.col_bias[j] + kernels.predict(i, j, left, right)
+        left *= self.row_scale[:, None]
+        right *= self.col_scale[:, None]
+        return Surface(left, right, self.mean, self.row_bias, self.col_bias, self.bounds)
 
-    def to_dense(self):
-        return self.low_rank.to_dense() + self.mean + self.row_bias[:, None] + self.col_bias
+    def predict(self, rows: ArrayLike, cols: ArrayLike) -> Array:
+        """The model's values, pair by pair. The arguments broadcast.
+
+        A labelled fit takes labels only; an unknown one gets the mean plus whichever bias is known.
+        """
+        i, j, shape = self._cells(rows, cols)
+        return self.surface.at(i, j).reshape(shape)[()]
+
+    def to_dense(self) -> Array:
+        """The model's value in every cell, observed or not."""
+        self.surface.check_dense_size()
+        return self.surface.to_dense()
+
+    def fill(self, data: object = None) -> Any:
+        """The data with only its holes filled, in its own type; an array for sparse input.
+
+        A fit from `load` needs the data again. For rows that it never saw, use `transform`.
+        """
+        known = self._own_data(data)
+        rows, cols = (
+            known.row_axis.places_in(self.row_axis),
+            known.col_axis.places_in(self.col_axis),
+        )
+        return _fill(self.surface.select_rows(rows).select_cols(cols), known)
+
+    def transform(self, new_rows: object, *, row_features: Any = None) -> Any:
+        """Fill rows that the fit never saw, from their own entries, without refitting.
+
+        `new_rows` is any form of data with the fit's columns, and is returned as `fill` would. If it
+        has one observation a line, the result has all the fit's columns.
+        """
+        known = as_observations(new_rows)
+        if known.form is None:
+            known = known.on_columns(self.col_axis.extended(known.col_labels))
+        surface, _ = self._fold_in(known, row_features)
+        return _fill(surface.select_cols(known.col_axis.places_in(self.col_axis)), known)
+
+    def recommend(
+        self,
+        rows: ArrayLike | None = None,
+        n: int = 10,
+        *,
+        new_rows: object = None,
+        row_features: Any = None,
+        candidates: ArrayLike | None = None,
+        n_threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """``columns, scores``: the best n unobserved columns of each row, best first.
+
+        Takes one row, several, by default all, or else `new_rows` as for `transform`. One row gives
+        vectors, and several give matrices; or lists of vectors, if some run out of columns.
+        `candidates` limits the choice.
+        """
+        if self.all_equal:
+            raise ValueError(
+                "all observed values are equal, so there is nothing to rank columns by; "
+                "clicks and purchases need a library for implicit feedback"
+            )
+        if rows is not None and new_rows is not None:
+            raise ValueError("give rows or new_rows, not both")
+        with kernels.use(n_threads=n_threads):
+            surface, seen, single = self.surface, self.seen, False
+            if new_rows is not None:
+                surface, seen = self._fold_in(as_observations(new_rows), row_features)
+            elif rows is not None:
+                places = self.row_axis.locate(rows)
+                single, places = places.ndim == 0, places.ravel()
+                surface, seen = surface.select_rows(places), seen.select_rows(places)
+            allowed = (
+                None if candidates is None else np.setdiff1d(self.col_axis.locate(candidates), -1)
+            )
+            best, scores = ranking.best_columns(surface, seen, checks.integer("n", n), allowed)
+        return ranking.as_lists(best, scores, self.col_axis, single)
+
+    def similar_rows(self, rows: ArrayLike, n: int = 10) -> tuple[Any, Any]:
+        """``rows, cosines``: the n rows whose low-rank parts point most nearly the same way."""
+        return self._similar(self.row_axis, self.u, rows, n)
+
+    def similar_cols(self, cols: ArrayLike, n: int = 10) -> tuple[Any, Any]:
+        """``columns, cosines``: as `similar_rows`."""
+        return self._similar(self.col_axis, self.vt.T, cols, n)
+
+    def interval(self, rows: ArrayLike, cols: ArrayLike, level: float = 0.9) -> tuple[Array, Array]:
+        """``low, high``: where a new measurement of each cell would fall, with probability `level`."""
+        posterior = self._posterior("interval")
+        i, j, shape = self._cells(rows, cols)
+        centre = replace(self.surface, bounds=None).at(i, j)
+        reach = posterior.multiplier(checks.share("level", level)) * posterior.deviations(i, j)
+        low, high = self.surface.clip(centre - reach), self.surface.clip(centre + reach)
+        return low.reshape(shape)[()], high.reshape(shape)[()]
+
+    def sample(
+        self, n: int = 1, *, data: object = None, random_state: checks.RandomState = 0
+    ) -> list[Any]:
+        """n multiple imputations: like `fill`, with the holes drawn from the posterior, noise included."""
+        posterior, known = self._posterior("sample"), self._own_data(data)
+        checks.dense_size((checks.integer("n", n), *self.shape), np.float64, "draw fewer at a time")
+        rows, cols = (
+            known.row_axis.places_in(self.row_axis),
+            known.col_axis.places_in(self.col_axis),
+        )
+        if np.any(rows < 0) or np.any(cols < 0):
+            raise ValueError("sample needs data whose rows and columns the fit has seen")
+        rng = checks.generator(random_state)
+        draws = (self.surface.clip(posterior.draw(rng))[np.ix_(rows, cols)] for _ in range(n))
+        return [known.fill_from(draw) for draw in draws]
+
+    def evaluate(self, held_out: object) -> Errors:
+        """The RMSE and the mean absolute error on entries, weighted if they have weights."""
+        known, rows, cols = self._held_out(held_out)
+        errors = self.surface.at(rows, cols).astype(np.float64) - known.values
+        unit = np.abs(errors).max() or 1.0
+        rmse = unit * np.sqrt(np.average((errors / unit) ** 2, weights=known.weights))
+        return Errors(float(rmse), float(np.average(np.abs(errors), weights=known.weights)))
+
+    def evaluate_ranking(
+        self, held_out: object, n: int = 10, *, relevant: float | None = None
+    ) -> RankingScores:
+        """The precision, recall and NDCG of each row's best n columns, averaged over rows.
+
+        Held-out entries with values of at least `relevant`, or by default all, are the right answers.
+        """
+        known, rows, cols = self._held_out(held_out)
+        good = known.values >= (-np.inf if relevant is None else relevant)
+        if not good.any():
+            raise ValueError(f"no held-out value reaches relevant={relevant}")
+        _, first, lists = np.unique(known.rows[good], return_index=True, return_inverse=True)
+        asked, n = rows[good][first], checks.integer("n", n, 1)
+        best, _ = ranking.best_columns(
+            self.surface.select_rows(asked), self.seen.select_rows(asked), n, None
+        )
+        return ranking.score_lists(best, n, lists, cols[good], self.shape[1])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit for `rankfill.load`. It holds which cells were observed, not their values."""
+        storage.write(path, replace(self, data=None))
+
+    def _cells(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Array, Array, tuple[int, ...]]:
+        i, j = self.row_axis.locate(rows), self.col_axis.locate(cols)
+        try:
+            i, j = np.broadcast_arrays(i, j)
+        except ValueError:
+            raise ValueError(
+                f"rows and cols must pair up, but their shapes are {i.shape} and {j.shape}"
+            ) from None
+        return i.ravel(), j.ravel(), i.shape
+
+    def _own_data(self, data: object) -> Observations:
+        if data is not None:
+            return as_observations(data)
+        if self.data is None:
+            raise ValueError("a saved fit does not hold the observed values; pass the data")
+        return self.data
+
+    def _held_out(self, data: object) -> tuple[Observations, Array, Array]:
+        known = as_observations(data)
+        if len(known) == 0:
+            raise ValueError("the held-out data has no observed entry")
+        rows = known.row_axis.places_in(self.row_axis, whole=False)
+        cols = known.col_axis.places_in(self.col_axis, whole=False)
+        return known, rows[known.rows], cols[known.cols]
+
+    def _posterior(self, call: str) -> Posterior:
+        if not isinstance(self.fold_in, Posterior):
+            raise ValueError(f"{call} needs a fit from complete; {self.method} has no noise model")
+        return self.fold_in
+
+    def _similar(self, axis: Axis, vectors: Array, lines: ArrayLike, n: int) -> tuple[Any, Any]:
+        places = axis.locate(lines)
+        if np.any(places < 0):
+            unknown = np.ravel(np.array(lines, object))[places.argmin()]
+            raise ValueError(f"the fit has no {axis.noun} {unknown!r}")
+        if self.rank == 0:
+            raise ValueError("the fit has rank 0, so no lines are more alike than others")
+        best, cosines = ranking.nearest(vectors * self.s, places.ravel(), checks.integer("n", n))
+        return ranking.as_lists(best, cosines, axis, places.ndim == 0)
+
+    def _fold_in(self, new: Observations, row_features: Any) -> tuple[Surface, Pattern]:
+        """The cells of new rows in the fit's columns, and which of them are known."""
+        new = new.on_columns(self.col_axis)
+        given = side_information("row_features", row_features, new.row_axis)
+        with kernels.use():
+            entries, v = new.entries(np.float64), self.vt.T
+            if isinstance(self.fold_in, Posterior):
+                left, bias = self.fold_in.fold_in(entries, given, v)
+                bias += self.fold_in.offset() - self.mean if self.fold_in.rows.units else 0
+            elif row_features is None:
+                left, bias = self.fold_in.solve(entries, v, self.mean, self.col_bias)
+            else:
+                raise ValueError("the fit was made without row_features")
+        right = kernels.convert(v * self.col_scale[:, None], v.dtype)
+        surface = replace(
+            self.surface, left=left.astype(v.dtype, order="C"), right=right, row_bias=bias
+        )
+        return surface, Pattern(new.index.offsets, new.index.columns)
+
+
+def _fill(surface: Surface, known: Observations) -> Any:
+    if known.form is None:
+        surface.check_dense_size()
+    return known.fill_from(surface.to_dense())
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Read a fit that `Fit.save` wrote. Nothing in the file is executed."""
+    return storage.read(path, Fit)

@@ -94,7 +94,9 @@ def fill_frame(frame: pd.DataFrame, places: list[int], filled: Array) -> pd.Data
         if holes.any():
             # Only pandas's nullable integers can have holes, and the estimates are not whole.
             column = column.astype("Float64") if column.dtype.kind in "iu" else column.copy()
-            precision = getattr(column.dtype, "numpy_dtype", column.dtype)
-            column.iloc[holes] = filled[holes, position].astype(precision)
-            result.isetitem(place, column.array)
+            cells: Any = column.array
+            cells[holes] = filled[holes, position].astype(
+                getattr(cells.dtype, "numpy_dtype", float)
+            )
+            result.isetitem(place, cells)
     return result

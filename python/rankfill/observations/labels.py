@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,7 +56,9 @@ class Axis:
 
         if not self.labels.is_unique:
             repeated = self.name(self.labels.duplicated().argmax())
-            raise ValueError(f"the {self.noun} label {repeated} is repeated, so labels are ambiguous")
+            raise ValueError(
+                f"the {self.noun} label {repeated} is repeated, so labels are ambiguous"
+            )
         flat: Any
         shape: tuple[int, ...]
         if isinstance(self.labels, pd.MultiIndex):
@@ -84,18 +86,39 @@ class Axis:
                     f"the {self.noun} labels are {kind}, such as {self.name(0)}, but got {label!r}"
                 )
 
+    def places_in(self, fitted: Axis, *, whole: bool = True) -> Array:
+        """Where this axis's lines lie on a fit's axis; -1 for an unknown label.
+
+        If either has no labels, lines match by position; unless `whole`, the fit may have more.
+        """
+        if self.labels is not None and fitted.labels is not None:
+            if not self.labels.equals(fitted.labels):
+                return fitted.locate(self.labels)
+        elif self.size > fitted.size or (self.size < fitted.size and whole):
+            raise ValueError(
+                f"the data has {self.size} {self.noun}s, but the fit has {fitted.size}"
+            )
+        return np.arange(self.size, dtype=np.int32)
+
     def carry(self, source: Axis, values: Array) -> Array:
-        """Move values that belong to the axis `source` onto this one. New places get zeros."""
-        if self.labels is None or source.labels is None or self.labels.equals(source.labels):
-            if (self.labels is None) != (source.labels is None):
-                raise ValueError(f"only one of the fit and the data has {self.noun} labels")
-            if source.size > self.size:
-                raise ValueError(f"the fit has {source.size} {self.noun}s, the data only {self.size}")
-            positions = np.arange(self.size)
-            positions[source.size :] = -1
+        """Move values that belong to the axis `source` onto this one. New lines get zeros."""
+        if self.labels is not None and source.labels is not None:
+            positions = self.places_in(source)
         else:
-            positions = source.locate(self.labels)
+            positions = np.full(self.size, -1)
+            positions[: source.size] = replace(self, size=min(self.size, source.size)).places_in(
+                source
+            )
         return np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])[positions]
+
+    def extended(self, labels: pd.Index[Any] | None) -> Axis:
+        """This axis, followed by those of `labels` that it lacks."""
+        if self.labels is None or labels is None:
+            return self
+        union = self.labels.append(labels[self.locate(labels) < 0].unique()).set_names(
+            self.labels.names
+        )
+        return Axis(self.noun, len(union), union)
 
 
 def _plain(labels: Any) -> pd.Index[Any]:

@@ -52,7 +52,7 @@ class Observations:
     row_axis: Axis
     col_axis: Axis
     summary: kernels.Summary
-    _form: Any = None  # what `wrap` imitates: a type, or a wide frame and its numeric columns
+    form: Any = None  # of a dense input: its type, or a wide frame and its numeric columns
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class Observations:
         self, rows: Array, cols: Array, values: object, weights: object, duplicates: str
     ) -> None:
         checks.choice("duplicates", duplicates, repeats.RULES)
-        if np.ma.is_masked(values):  # type: ignore[no-untyped-call]
+        if np.ma.is_masked(values):
             raise ValueError("values has masked elements; leave those entries out")
         y = checks.reals("values", values)
         w = None if weights is None else _checked_weights(checks.reals("weights", weights))
@@ -93,7 +93,7 @@ class Observations:
             self._adopt(repeats.merge_repeats(index, duplicates, self.row_axis, self.col_axis))
 
     def _adopt(self, index: Index) -> None:
-        if index.weights is not None and not index.weights.any():
+        if index.weights is not None and len(index.weights) and not index.weights.any():
             raise ValueError("all weights are zero")
         self.index, self.summary = index, kernels.summarize(index.values, index.weights)
         if math.isfinite(self.summary.mean + self.summary.deviation):
@@ -110,7 +110,7 @@ class Observations:
     @classmethod
     def _on(cls, row_axis: Axis, col_axis: Axis, form: object = None) -> Observations:
         result = cls.__new__(cls)
-        result.row_axis, result.col_axis, result._form = row_axis, col_axis, form
+        result.row_axis, result.col_axis, result.form = row_axis, col_axis, form
         return result
 
     @classmethod
@@ -139,7 +139,9 @@ class Observations:
         known = ~holes if holes.any() else slice(None)
         w = None if weights is None else frames.numbers_of(frames.column_of(frame, weights))[known]
         result = cls._on(row_axis, col_axis)
-        result._sort(rows.astype(np.int32)[known], cols.astype(np.int32)[known], y[known], w, duplicates)
+        result._sort(
+            rows.astype(np.int32)[known], cols.astype(np.int32)[known], y[known], w, duplicates
+        )
         return result
 
     @classmethod
@@ -155,7 +157,7 @@ class Observations:
             places = frames.numeric_places(array)
             cells = checks.matrix("data", frames.wide_matrix(array, places))
             form: object = (array.copy(), places)
-            labels = array.index, array.columns[places]
+            labels: tuple[Any, Any] = array.index, array.columns[places]
         else:
             cells, form, labels = checks.matrix("data", array), type(array), (None, None)
         known = _known_cells(cells, observed)
@@ -231,18 +233,54 @@ class Observations:
         """The working form, in which solvers see (values - shift) / scale."""
         return Entries.of(self.index._replace(shift=shift, scale=scale), dtype)
 
-    def wrap(self, filled: Array) -> Any:
-        """A complete matrix, in the type that these observations came in."""
-        if isinstance(self._form, tuple):
-            frame, places = self._form
+    def without_zero_weights(self) -> Observations:
+        if self.index.weights is None or self.index.weights.all():
+            return self
+        result = copy.copy(self)
+        result._adopt(select(self.index, self.index.weights > 0))
+        return result
+
+    def with_lines(
+        self, row_labels: pd.Index[Any] | None, col_labels: pd.Index[Any] | None
+    ) -> Observations:
+        """The same entries, with empty lines appended for the labels that are new."""
+        result = copy.copy(self)
+        result.row_axis = self.row_axis.extended(row_labels)
+        result.col_axis = self.col_axis.extended(col_labels)
+        if result.shape != self.shape:
+            offsets = np.pad(self.index.offsets, (0, result.shape[0] - self.shape[0]), "edge")
+            result.index = self.index._replace(shape=result.shape, offsets=offsets)
+        return result
+
+    def on_columns(self, fitted: Axis) -> Observations:
+        """The entries in a fit's columns, less those in columns that it does not know."""
+        places = self.col_axis.places_in(fitted, whole=self.form is not None)
+        index = (
+            self.index
+            if np.all(places >= 0)
+            else select(self.index, places[self.index.columns] >= 0)
+        )
+        result = self._on(self.row_axis, fitted)
+        if np.array_equal(places, np.arange(len(places))):
+            result._adopt(index._replace(shape=result.shape))
+        else:
+            result._sort(index.rows(), places[index.columns], index.values, index.weights, "error")
+        return result
+
+    def fill_from(self, estimates: Array) -> Any:
+        """These entries, with `estimates` in the holes, in the type that they came in."""
+        filled = np.ascontiguousarray(estimates, self.dtype)
+        filled[self.rows, self.index.columns] = self.index.values
+        if isinstance(self.form, tuple):
+            frame, places = self.form
             return frames.fill_frame(frame, places, filled)
-        if self.row_labels is not None:
+        if self.row_labels is not None or self.col_labels is not None:
             import pandas as pd
 
             return pd.DataFrame(filled, self.row_labels, self.col_labels, copy=False)
-        if self._form is np.ma.MaskedArray:
-            return np.ma.MaskedArray(filled, mask=False)  # type: ignore[no-untyped-call]
-        return filled.tolist() if self._form is list else filled
+        if self.form is np.ma.MaskedArray:
+            return np.ma.MaskedArray(filled, mask=False)
+        return filled.tolist() if self.form is list else filled
 
 
 def as_observations(data: object) -> Observations:

@@ -10,6 +10,13 @@ from rankfill.observations.labels import Axis
 RULES = ("error", "mean", "last")
 
 
+class RepeatError(ValueError):
+    """A position has different values. The argument says which."""
+
+    def __str__(self) -> str:
+        return f'{self.args[0]}; build Observations with duplicates="mean" or duplicates="last"'
+
+
 def merge_repeats(index: Index, rule: str, row_axis: Axis, col_axis: Axis) -> Index:
     """Leave one entry at each position. Repeats lie side by side, in the order they were given.
 
@@ -24,10 +31,9 @@ def merge_repeats(index: Index, rule: str, row_axis: Axis, col_axis: Axis) -> In
         clashes = ~new[1:] & (values[1:] != values[:-1])
         if clashes.any():
             e = clashes.argmax()
-            raise ValueError(
+            raise RepeatError(
                 f"position ({row_axis.name(rows[e])}, {col_axis.name(index.columns[e])}) is given "
-                f"as both {values[e]} and {values[e + 1]}; build Observations with "
-                'duplicates="mean" or duplicates="last"'
+                f"as both {values[e]} and {values[e + 1]}"
             )
     if rule == "last":
         last = starts + counts - 1

@@ -1,0 +1,200 @@
+// One half-sweep of variational Bayes: each row's Gaussian posterior, given the columns'.
+#include <cmath>
+#include <utility>
+
+#include "kernels.hpp"
+#include "row_system.hpp"
+
+namespace rankfill {
+namespace {
+
+// The logarithm of a long product, with one call of log for many factors.
+class LogProduct {
+ public:
+  void times(double factor) {
+    product_ *= factor;
+    if (product_ < 1e-150 || product_ > 1e150) sum_ += std::log(std::exchange(product_, 1.0));
+  }
+  double value() const { return sum_ + std::log(product_); }
+
+ private:
+  double product_ = 1, sum_ = 0;
+};
+
+// Inverts a positive definite matrix in place by Gauss-Jordan elimination, on whole packets, and
+// returns its log determinant. It is scaled to a unit diagonal first, and damped by rounding's
+// size.
+template <class T>
+double invert(const Table<T>& a, T* scales, T* pivot_row) {
+  const Size n = a.rows, width = a.stride;
+  const T damping = 4 * n * std::numeric_limits<T>::epsilon();
+  LogProduct determinant;
+  for (Size i = 0; i < n; ++i) {
+    determinant.times(a(i, i));
+    scales[i] = 1 / std::sqrt(a(i, i));
+    a(i, i) *= 1 + damping;
+  }
+  const auto rescale = [&] {
+    for (Size i = 0; i < n; ++i) {
+      T* row = a.row(i);
+      for (Size j = 0; j < width; j += kLanes<T>) {
+        store(row + j, pmul(load(row + j), pmul(load(scales + j), splat(scales[i]))));
+      }
+    }
+  };
+  rescale();
+  for (Size k = 0; k < n; ++k) {
+    T* const base = a.data;
+    const T pivot = std::max(base[k * width + k], damping);
+    determinant.times(pivot);
+    for (Size j = 0; j < width; ++j) pivot_row[j] = base[k * width + j] * (1 / pivot);
+    // With this value the one update below also turns a_ik into -a_ik / pivot.
+    pivot_row[k] = 1 + 1 / pivot;
+    for (Size i = 0; i < n; ++i)
+      add_scaled(-base[i * width + k], pivot_row, base + i * width, width);
+    std::copy_n(pivot_row, width, base + k * width);
+    base[k * width + k] = 1 / pivot;
+  }
+  rescale();
+  return determinant.value();
+}
+
+// Works in units of the row's own noise precision, so that the data term is RowSystem's.
+template <class T>
+class RowPosterior {
+ public:
+  RowPosterior(const Index& index, const RowInference<T>& problem, View<T> other,
+               const T* other_bias, View<T> other_spread)
+      : problem_(problem),
+        other_spread_(other_spread),
+        size_(problem.means.cols),
+        rank_(size_ - 1),
+        system_(index, other, other_bias, true, problem.other_precision),
+        spread_sum_(other_spread.stride),
+        vectors_(Table<T>::zeros(5, size_)),
+        matrix_(Table<T>::zeros(problem.steps > 0 ? 0 : size_, size_)) {}
+
+  // Returns the log determinant of the row's covariance.
+  double infer(Size i) {
+    const T precision = T(problem_.precision[i]);
+    T *prior = vectors_.row(0), *prior_mean = vectors_.row(1);
+    for (Size k = 0; k < size_; ++k) prior[k] = T(problem_.prior_precision[k]) / precision;
+    if (problem_.prior_means.data) std::copy_n(problem_.prior_means.row(i), size_, prior_mean);
+    const bool empty = system_.read(i) == 0;
+    std::copy_n(empty ? prior_mean : problem_.means.row(i), size_, system_.x());
+    // S = sum_e w_e Cov(v_e, b_e)
+    set_all<T>(0, spread_sum_.data(), other_spread_.stride);
+    const RowTargets<T>& row = system_.row();
+    add_rows<T>(other_spread_, row.ids, row.count, row.weights(), spread_sum_.data());
+
+    // The covariance adds trace(Cov (P - prior)) = size - sum_k prior_k Cov_kk to the loss.
+    const double log_determinant = problem_.steps > 0 ? diagonal(i, precision) : full(i, precision);
+    std::copy_n(system_.x(), size_, problem_.means.row(i));
+    problem_.losses[i] = empty ? 0 : std::max(loss_, 0.0);
+    return -log_determinant - size_ * std::log(double(precision));
+  }
+
+ private:
+  // The columns' variances S_k act as a further ridge, towards zero.
+  double diagonal(Size i, T precision) {
+    const T *prior = vectors_.row(0), *prior_mean = vectors_.row(1), *x = system_.x();
+    T *s = spread_sum_.data(), *penalty = system_.penalty(), *centre = system_.centre();
+    loss_ = std::exchange(s[rank_], T(0));
+    for (Size k = 0; k < size_; ++k) {
+      penalty[k] = prior[k] + s[k];
+      centre[k] = prior[k] * prior_mean[k] / penalty[k];
+    }
+    loss_ += system_.solve_by_cg(problem_.steps, T(problem_.relax)).loss;
+    const T* inverse = system_.inverse_diagonal();
+    T *variance = problem_.spreads.row(i), *terms = vectors_.row(2);
+    for (Size k = 0; k < size_; ++k) {
+      variance[k] = inverse[k] / precision;
+      terms[k] = s[k] * x[k] * x[k] + (1 - prior[k] * inverse[k]) / precision;
+    }
+    LogProduct determinant;
+    for (Size k = 0; k < size_; ++k) {
+      loss_ += terms[k];
+      determinant.times(inverse[k]);
+    }
+    return -determinant.value();
+  }
+
+  // P = sum_e w_e (v_e, 1)(v_e, 1)' + S_vv + prior, and the step solves
+  // P step = sum_e w_e r_e (v_e, 1) - S (u, 1) - prior (x - prior mean), without S's bias row.
+  double full(Size i, T precision) {
+    const T* prior = vectors_.row(0);
+    T *x = system_.x(), *r = vectors_.row(2);
+    std::copy_n(prior, size_, system_.penalty());
+    std::copy_n(vectors_.row(1), size_, system_.centre());
+    system_.descent(r, nullptr);
+    const Table<T>& normal = system_.normal_matrix();
+    const T* s = spread_sum_.data();
+    for (Size k = 0; k < size_; ++k) {
+      T* to = matrix_.row(k);
+      std::copy(normal.row(k) + k, normal.row(k) + size_, to + k);
+      if (k < rank_) {
+        T sum = s[rank_ - k] + s[0] * x[k];
+        for (Size l = k; l < rank_; ++l) to[l] += s[l - k];
+        for (Size l = k + 1; l < rank_; ++l) r[l] -= s[l - k] * x[k];
+        r[k] -=
+            sum +
+            (ConstVector<T>(s + 1, rank_ - k - 1) * ConstVector<T>(x + k + 1, rank_ - k - 1)).sum();
+      }
+      for (Size l = k + 1; l < size_; ++l) matrix_.row(l)[k] = to[l];
+      s += size_ - k;
+    }
+    const double log_determinant = invert(matrix_, vectors_.row(3), vectors_.row(4));
+    for (Size k = 0; k < size_; ++k) {
+      add_scaled(T(problem_.relax) * r[k], matrix_.row(k), x, matrix_.stride);
+    }
+
+    loss_ = system_.loss();
+    s = spread_sum_.data();
+    T* covariance = problem_.spreads.row(i);
+    for (Size k = 0; k < size_; ++k) {
+      const Size length = size_ - k;
+      const T* inverse = matrix_.row(k) + k;
+      for (Size l = 0; l < length; ++l) covariance[l] = inverse[l] * (1 / precision);
+      loss_ += (1 - prior[k] * inverse[0]) / precision;
+      if (k < rank_) {  // row k's share of (u, 1)' S (u, 1)
+        const T across =
+            (ConstVector<T>(s + 1, length - 2) * ConstVector<T>(x + k + 1, length - 2)).sum();
+        loss_ += x[k] * (s[0] * x[k] + 2 * (across + s[length - 1]));
+      } else {
+        loss_ += s[0];
+      }
+      s += length;
+      covariance += length;
+    }
+    return log_determinant;
+  }
+
+  const RowInference<T>& problem_;
+  const View<T> other_spread_;
+  const Size size_, rank_;
+  RowSystem<T> system_;
+  Buffer<T> spread_sum_;
+  Table<T> vectors_, matrix_;
+  double loss_ = 0;
+};
+
+}  // namespace
+
+template <class T>
+double infer_rows(const Index& index, const RowInference<T>& problem) {
+  const Size size = problem.means.cols, rank = size - 1;
+  const auto other = Table<T>::copy_of(problem.other_means.columns(0, rank));
+  const auto spread = Table<T>::of(problem.other_spreads);
+  const Buffer<T> bias(index.cols);
+  for (Size j = 0; j < index.cols; ++j) bias[j] = problem.other_means(j, rank);
+  const Size passes = problem.steps > 0 ? 2 * problem.steps + 3 : size + 4;
+  return sum_over_rows(
+      index, passes * padded<T>(size), 32 * passes * padded<T>(size),
+      [&] { return RowPosterior<T>(index, problem, other, bias.data(), spread); },
+      [](Size i, RowPosterior<T>& posterior) { return posterior.infer(i); });
+}
+
+template double infer_rows(const Index&, const RowInference<float>&);
+template double infer_rows(const Index&, const RowInference<double>&);
+
+}  // namespace rankfill

@@ -1,0 +1,5 @@
+"""The ``rankfill`` command."""
+
+from rankfill.cli.main import main
+
+__all__ = ["main"]

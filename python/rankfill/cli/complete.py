@@ -1,0 +1,100 @@
+"""Fill the holes of a table, or fit ratings.
+
+examples:
+  rankfill complete table.csv -o filled.csv
+  rankfill complete ratings.csv --long --holdout 0.1 --save model.rf
+  rankfill complete sensors.csv --missing -200 --method als --rank 5 -o filled.csv
+"""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import inspect
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from rankfill import completion, kernels
+from rankfill.cli import arguments
+from rankfill.model import Fit
+from rankfill.observations import Observations
+
+_SOLVER_OPTIONS = ("rank", "lam", "bias", "bounds", "max_iter", "tol")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_data(parser)
+    arguments.add_output(parser, "the completed matrix")
+    parser.add_argument("--save", type=Path, metavar="MODEL", help="for predict and recommend")
+    parser.add_argument(
+        "--holdout",
+        type=float,
+        metavar="SHARE",
+        help="report the error on this share of the entries",
+    )
+    parser.add_argument("--method", choices=completion.SOLVERS, default="complete")
+    parser.add_argument("--rank", type=int)
+    parser.add_argument("--lam", type=float, help="the penalty of a method that has one")
+    parser.add_argument("--bias", action="store_true", default=None, help="for als and sgd")
+    parser.add_argument("--bounds", type=float, nargs=2, metavar=("LOW", "HIGH"))
+    parser.add_argument("--max-iter", type=int, metavar="N")
+    parser.add_argument("--tol", type=float)
+    parser.add_argument("--seed", type=int, default=0)
+
+
+def run(args: argparse.Namespace) -> None:
+    from rankfill import files
+
+    solve = _solver(args)
+    for path in filter(None, (args.output, args.save)):
+        if not path.parent.is_dir():  # better heard before a long fit than after it
+            raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    data, table = arguments.read_data(args)
+    only_reports = args.holdout is not None and not (args.output or args.save)
+    prints_table = table is not None and not (only_reports or args.output or args.save)
+    report = functools.partial(print, file=sys.stderr if prints_table else sys.stdout, flush=True)
+    m, n = data.shape
+    report(f"{len(data):,} entries of a {m:,} x {n:,} matrix; kernels: {kernels.instruction_set()}")
+
+    def timed_fit(entries: Observations) -> Fit:
+        start = time.perf_counter()
+        fit = solve(entries)
+        report(f"{fit!r} in {time.perf_counter() - start:.2f} s")
+        return fit
+
+    if args.holdout is not None:
+        train, test = data.split(args.holdout, random_state=args.seed)
+        if len(test) == 0:
+            raise ValueError("no entry can be held out without emptying a row or a column")
+        rmse, mae = timed_fit(train).evaluate(test)
+        report(f"held-out RMSE {rmse:#.4g}, MAE {mae:#.4g}, on {len(test):,} entries")
+    if only_reports:
+        return
+    fit = timed_fit(data)
+    if args.save:
+        fit.save(args.save)
+    if table is not None and (args.output or prints_table):
+        table.write(np.asarray(fit.fill()), args.output)
+    elif args.output:
+        files.write_csv(fit.fill(), args.output, float_format="%.12g")
+
+
+def _solver(args: argparse.Namespace) -> Callable[[Observations], Fit]:
+    solver = completion.SOLVERS[args.method]
+    parameters = inspect.signature(solver).parameters
+    given = {name: value for name in _SOLVER_OPTIONS if (value := getattr(args, name)) is not None}
+    for name in _SOLVER_OPTIONS:
+        flag = "--" + name.replace("_", "-")
+        if name in given and name not in parameters:
+            raise ValueError(f"--method {args.method} takes no {flag}")
+        if (
+            name not in given
+            and name in parameters
+            and parameters[name].default is inspect.Parameter.empty
+        ):
+            raise ValueError(f"--method {args.method} needs {flag}")
+    return functools.partial(solver, **given, random_state=args.seed)

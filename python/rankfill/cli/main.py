@@ -1,0 +1,49 @@
+"""Parses the command line, runs a command, and turns its faults into one line each."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from rankfill import kernels
+from rankfill.cli import complete, predict, recommend
+
+_COMMANDS = {"complete": complete, "predict": predict, "recommend": recommend}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="rankfill", description="Complete matrices with holes.")
+    parser.add_argument("--version", action="version", version=f"rankfill {version('rankfill')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        summary, _, examples = (module.__doc__ or "").partition("\n\n")
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=examples,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.add_argument("--threads", type=int, metavar="N", help="all usable ones by default")
+        command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        with warnings.catch_warnings(action="default"), kernels.use(n_threads=args.threads):
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            args.run(args)
+    except BrokenPipeError:  # the reader has seen enough
+        return 141
+    except (ValueError, TypeError, OSError, MemoryError, FloatingPointError) as error:
+        _say(f"error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _say(message: str) -> None:
+    print("rankfill:", *message.splitlines(), file=sys.stderr)

@@ -1,0 +1,100 @@
+"""Recommending: the best columns for rows, similar lines, and how good the lists are."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankfill import checks, kernels
+from rankfill.checks import Array
+from rankfill.model.surface import Surface
+from rankfill.observations import Axis
+
+
+class Pattern(NamedTuple):
+    """The ascending columns that each row has entries in."""
+
+    offsets: Array
+    columns: Array
+
+    @classmethod
+    def empty(cls, rows: int) -> Pattern:
+        return cls(np.zeros(rows + 1, np.int64), np.zeros(0, np.int32))
+
+    def select_rows(self, rows: Array) -> Pattern:
+        """The position -1 has no entries."""
+        counts = np.where(rows >= 0, self.offsets[rows + 1] - self.offsets[rows], 0)
+        offsets = np.append(0, np.cumsum(counts))
+        entries = np.repeat(self.offsets[rows] - offsets[:-1], counts) + np.arange(offsets[-1])
+        return Pattern(offsets, self.columns[entries])
+
+    def select_cols(self, cols: Array, size: int) -> Pattern:
+        """Keep the ascending `cols`, out of `size`, and number them from 0."""
+        numbers = np.full(size, -1, np.int32)
+        numbers[cols] = np.arange(len(cols))
+        renumbered = numbers[self.columns]
+        kept = np.flatnonzero(renumbered >= 0)
+        return Pattern(np.searchsorted(kept, self.offsets).astype(np.int64), renumbered[kept])
+
+
+class RankingScores(NamedTuple):
+    """Means over the rows that have a relevant held-out entry."""
+
+    precision: float
+    recall: float
+    ndcg: float
+
+
+def best_columns(
+    surface: Surface, seen: Pattern, n: int, candidates: Array | None
+) -> tuple[Array, Array]:
+    """Positions and scores. Short lists end in -1. The order is that of the scores before clipping."""
+    if candidates is not None:
+        seen = seen.select_cols(candidates, len(surface.right))
+        surface = surface.select_cols(candidates)
+    n, dtype = min(n, len(surface.right)), surface.left.dtype
+    checks.dense_size((len(surface.left), n), np.float64, "ask for fewer rows or a smaller n")
+    left = np.column_stack([surface.left, np.ones(len(surface.left), dtype)])
+    right = np.column_stack([surface.right, surface.col_bias.astype(dtype)])
+    best, scores = kernels.top_n(left, right, *seen, n)
+    if candidates is not None:
+        best = np.append(candidates, -1)[best]
+    return best, surface.clip(scores + (surface.mean + surface.row_bias)[:, None])
+
+
+def nearest(vectors: Array, lines: Array, n: int) -> tuple[Array, Array]:
+    """For each of `lines`, the others with the highest cosine."""
+    vectors = vectors / (np.abs(vectors).max(initial=0) or 1)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    unit = vectors / np.where(lengths > 0, lengths, 1)
+    itself = Pattern(np.arange(len(lines) + 1, dtype=np.int64), lines.astype(np.int32))
+    return kernels.top_n(unit[lines], unit, *itself, min(n, len(unit) - 1))
+
+
+def as_lists(best: Array, scores: Array, axis: Axis, single: bool) -> tuple[Any, Any]:
+    """Labels and scores without filler: arrays, or lists of arrays if the lengths differ."""
+    lengths = np.count_nonzero(best >= 0, axis=1)
+    longest = lengths.max(initial=0)
+    names, scores = axis.names(best[:, :longest]), scores[:, :longest]
+    if single:
+        return names[0], scores[0]
+    if np.all(lengths == longest):
+        return names, scores
+    return tuple(
+        [row[:length] for row, length in zip(part, lengths, strict=True)]
+        for part in (names, scores)
+    )  # type: ignore[return-value]
+
+
+def score_lists(best: Array, n: int, lists: Array, relevant: Array, size: int) -> RankingScores:
+    """`relevant[e]`, a column out of `size` or -1, should have been in the list `lists[e]`."""
+    wanted = lists[relevant >= 0].astype(np.int64) * size + relevant[relevant >= 0]
+    hits = np.isin(np.arange(len(best))[:, None] * size + best, wanted) & (best >= 0)
+    counts = np.bincount(lists, minlength=len(best))
+    gains = 1 / np.log2(np.arange(max(best.shape[1], min(n, counts.max()))) + 2)
+    ideal = np.cumsum(gains)[np.minimum(counts, n) - 1]
+    found, ndcg = hits.sum(axis=1), hits @ gains[: best.shape[1]] / ideal
+    return RankingScores(
+        float(found.mean() / n), float(np.mean(found / counts)), float(ndcg.mean())
+    )

@@ -1,0 +1,63 @@
+"""The formula that gives every cell of a fitted matrix."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankfill import checks, kernels
+from rankfill.checks import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """x_ij = clip(mean + row_bias_i + col_bias_j + left_i . right_j, bounds)
+
+    The position -1 is a line that is not known, whose bias and factors are zero.
+    """
+
+    left: Array
+    right: Array
+    mean: float
+    row_bias: Array
+    col_bias: Array
+    bounds: tuple[float, float] | None
+
+    def clip(self, values: Array) -> Array:
+        """Also rounds to the factors' dtype, since the biases are added in float64."""
+        if self.bounds is not None:
+            np.clip(values, *self.bounds, out=values)
+        return values.astype(self.left.dtype, copy=False)
+
+    def at(self, rows: Array, cols: Array) -> Array:
+        known_rows, known_cols = rows >= 0, cols >= 0
+        products = kernels.predict(np.maximum(rows, 0), np.maximum(cols, 0), self.left, self.right)
+        values = self.mean + self.row_bias[rows] * known_rows + self.col_bias[cols] * known_cols
+        return self.clip(values + products * (known_rows & known_cols))
+
+    def select_rows(self, rows: Array) -> Surface:
+        known = rows >= 0
+        return replace(
+            self, left=self.left[rows] * known[:, None], row_bias=self.row_bias[rows] * known
+        )
+
+    def select_cols(self, cols: Array) -> Surface:
+        known = cols >= 0
+        return replace(
+            self, right=self.right[cols] * known[:, None], col_bias=self.col_bias[cols] * known
+        )
+
+    def to_dense(self) -> Array:
+        shape = len(self.left), len(self.right)
+        dense = np.empty(shape, self.left.dtype)
+        step = max(1, 2**17 // max(shape[1], 1))
+        for part in (slice(at, at + step) for at in range(0, shape[0], step)):
+            block = np.add.outer(self.mean + self.row_bias[part], self.col_bias)
+            block += self.left[part] @ self.right.T
+            dense[part] = self.clip(block)
+        return dense
+
+    def check_dense_size(self) -> None:
+        shape = len(self.left), len(self.right)
+        checks.dense_size(shape, self.left.dtype, "use predict or recommend instead")

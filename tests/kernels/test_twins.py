@@ -1,0 +1,193 @@
+"""Each native kernel gives its twin's answer, and the same bits on any number of threads."""
+
+import copy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from rankfill import kernels
+from rankfill.kernels.posterior import pack
+
+pytestmark = pytest.mark.usefixtures("isa")
+RANKS = [0, 1, 7, 16, 33, 70]
+
+
+def leaves(value):
+    if isinstance(value, tuple | list):
+        return [leaf for part in value for leaf in leaves(part)]
+    return [] if value is None or isinstance(value, np.dtype) else [np.asarray(value)]
+
+
+def compare(kernel, *args, rtol=0.0):
+    """Compares the results, and the arguments afterwards, since some kernels work in place."""
+
+    def outcome(backend, n_threads):
+        own = copy.deepcopy(args)
+        with kernels.use(backend, n_threads):
+            return leaves((kernel(*own), own))
+
+    serial = outcome("native", 1)
+    for got, threaded, expected in zip(
+        serial, outcome("native", 3), outcome("numpy", 1), strict=True
+    ):
+        assert_array_equal(got, threaded, strict=True)
+        assert got.dtype == expected.dtype
+        if got.dtype.kind == "f":
+            size = np.nanmax(np.abs(expected), initial=0)
+            assert_allclose(got, expected, rtol=0, atol=rtol * size, strict=True)
+        else:
+            assert_array_equal(got, expected)
+
+
+def precision(dtype, factor=100):
+    return factor * np.finfo(dtype).eps
+
+
+@pytest.fixture(params=[False, True], ids=["plain", "weighted"])
+def index(request, rng, dtype):
+    """Rows of every length from 0 to 39, and one that is longer than a chunk."""
+    lengths = [*range(40), 1300, 0]
+    rows = np.repeat(np.arange(len(lengths)), lengths).astype(np.int32)
+    cols = np.concatenate([rng.choice(1400, n, replace=False) for n in lengths]).astype(np.int32)
+    weights = rng.uniform(0, 2, len(rows)) if request.param else None
+    values = rng.normal(5, 2, len(rows)).astype(dtype)
+    built, _ = kernels.build_index(rows, cols, values, weights, (len(lengths), 1400))
+    return built._replace(shift=5.0, scale=2.0)
+
+
+def factors(rng, index, rank, dtype):
+    return [
+        (rng.normal(size=(size, rank)) / (rank + 1) ** 0.25).astype(dtype) for size in index.shape
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        ((1, 1), 3),
+        ((5, 9), 0),
+        ((300, 70_000), 200_000),
+        ((200_000, 3), 150_000),
+        ((2, 2**31 - 1), 500),
+    ],
+)
+def test_build_index_and_transpose(rng, dtype, shape, size):
+    rows, cols = (rng.integers(0, side, size).astype(np.int32) for side in shape)
+    triplets = rows, cols, rng.normal(size=size).astype(dtype), rng.random(size), shape
+    compare(kernels.build_index, *triplets)
+    if shape[1] < 10**6:
+        index = kernels.build_index(*triplets)[0]._replace(shift=1.0, scale=0.5)
+        compare(kernels.transpose, index, np.dtype(np.float32))
+
+
+def test_index_cells(rng, dtype):
+    cells = np.asfortranarray(rng.normal(size=(900, 90)).astype(dtype))
+    known = rng.random(cells.shape) < np.linspace(0, 1, 900)[:, None]
+    compare(kernels.index_cells, cells, known, None)
+    compare(kernels.index_cells, cells, known, np.abs(cells))
+
+
+def test_summaries(rng, index, dtype):
+    values = rng.normal(1e3, 1, 200_000).astype(dtype)
+    compare(kernels.summarize, values, rng.random(len(values)), rtol=1e-12)
+    compare(kernels.summarize_rows, index, rtol=1e-12)
+
+
+@pytest.mark.parametrize("rank", RANKS)
+def test_sampled_products(rng, index, dtype, rank):
+    left, right = factors(rng, index, rank, dtype)
+    a, b = (rng.normal(size=size).astype(dtype) for size in index.shape)
+    out, rtol = np.zeros(len(index.columns), dtype), precision(dtype)
+    compare(kernels.residuals, index, left, right, a, b, out, rtol=rtol)
+    compare(kernels.residuals, index, left, right, rtol=rtol)
+    compare(kernels.predict, index.rows(), index.columns, left, right, rtol=rtol)
+    compare(kernels.sparse_product, index, right, rtol=rtol)
+    compare(kernels.sparse_product, index, right, True, rtol=rtol)
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (5, 0, 3), (3000, 40, 33), (20, 30_000, 5), (700, 900, 70)]
+)
+@pytest.mark.parametrize("order", "CF")
+def test_dense_products(rng, dtype, shape, order):
+    m, depth, n = shape
+    a = np.asarray(rng.normal(size=(m, depth)), dtype, order=order)
+    b = rng.normal(size=(depth, n)).astype(dtype)
+    compare(kernels.multiply, a, b, rtol=precision(dtype))
+    compare(kernels.inner, a.T, b, rng.random(depth), rtol=precision(dtype))
+    compare(kernels.convert, a, np.dtype(np.float32), rng.random(depth), rtol=precision(np.float32))
+
+
+def test_orthonormalize(rng, dtype):
+    a = rng.normal(size=(5000, 20)) * np.geomspace(1, 1e-6, 20)
+    compare(kernels.orthonormalize, a, dtype, rtol=precision(dtype))
+    q = kernels.orthonormalize(np.ones((30, 30)), dtype)
+    assert_allclose(q.T @ q, np.eye(30), atol=precision(dtype))
+
+
+@pytest.mark.parametrize("rank", RANKS)
+@pytest.mark.parametrize("steps", [0, 1, 3])
+@pytest.mark.parametrize("biased", [False, True])
+def test_solve_rows(rng, index, dtype, rank, steps, biased):
+    if rank + biased == 0:
+        rank = 2
+    left, right = factors(rng, index, rank, dtype)
+    biases = [rng.normal(size=size).astype(dtype) if biased else None for size in index.shape]
+    ridge = rng.uniform(1, 3, len(left))
+    compare(
+        kernels.solve_rows,
+        index,
+        left,
+        right,
+        ridge,
+        *biases,
+        steps,
+        1.3,
+        rtol=precision(dtype, 1e4) + 1e-7 * (steps > 0),
+    )
+
+
+def test_singular_rows_get_the_shortest_solution(rng, index):
+    left, right = factors(rng, index, 10, np.float64)
+    compare(kernels.solve_rows, index, 0 * left, right, np.zeros(len(left)), rtol=1e-7)
+
+
+@pytest.mark.parametrize("rank", [0, 1, 7, 16, 33])
+@pytest.mark.parametrize("steps", [0, 2])
+def test_infer_rows(rng, index, dtype, rank, steps):
+    (m, n), size = index.shape, rank + 1
+    means, other = factors(rng, index, size, dtype)
+    roots = rng.normal(size=(n, size, size)) * 0.1
+    spreads = (roots**2).sum(axis=2) if steps else pack(roots @ roots.transpose(0, 2, 1))
+    compare(
+        kernels.infer_rows,
+        index,
+        means,
+        rng.uniform(1, 2, m),
+        rng.uniform(1, 9, size),
+        rng.normal(size=(m, size)).astype(dtype),
+        other,
+        spreads.astype(dtype),
+        rng.uniform(0.5, 2, n).astype(dtype),
+        steps,
+        1.2,
+        rtol=precision(dtype, 1e4) + 1e-7 * (steps > 0),
+    )
+
+
+@pytest.mark.parametrize("n", [0, 1, 10, 1400])
+def test_top_n(rng, index, dtype, n):
+    left, right = (
+        rng.integers(-3, 4, (size, 5)).astype(dtype) for size in index.shape
+    )  # with ties
+    compare(kernels.top_n, left, right, index.offsets, index.columns, n)
+
+
+def test_positions_out_of_range_are_refused():
+    one, bad, ones = np.zeros(1, np.int32), np.full(1, 2, np.int32), np.ones((2, 1))
+    for rows, cols in ((one, bad), (bad, one), (-bad, one)):
+        with pytest.raises(IndexError):
+            kernels.build_index(rows, cols, np.ones(1), None, (2, 2))
+        with pytest.raises(IndexError):
+            kernels.predict(rows, cols, ones, ones)

@@ -1,0 +1,43 @@
+"""Planted problems, and the measures that tests take of their solutions."""
+
+import numpy as np
+import pandas as pd
+
+import rankfill as rf
+
+
+def planted(shape, rank, observed=0.5, noise=0.0, seed=0, condition=None):
+    """A table with NaN holes, and its truth."""
+    rng = np.random.default_rng(seed)
+    left, right = (rng.standard_normal((size, rank)) for size in shape)
+    if condition is not None:
+        left = np.linalg.qr(left)[0] * np.geomspace(1, 1 / condition, rank)
+        right = np.linalg.qr(right)[0] * np.sqrt(np.prod(shape))
+    truth = left @ right.T
+    table = truth + noise * rng.standard_normal(shape)
+    return np.where(rng.random(shape) < observed, table, np.nan), truth
+
+
+def ratings(users=150, films=100, seed=0):
+    """Whole stars, one a line, with text users and far-apart integer films."""
+    rng = np.random.default_rng(seed)
+    taste = rng.normal(size=(users, 2)) @ rng.normal(size=(2, films)) * 0.6
+    stars = 3.3 + taste + rng.normal(0, 0.4, (users, 1)) + rng.normal(0, 0.4, films)
+    stars = np.clip(np.round(stars + rng.normal(0, 0.4, stars.shape)), 1, 5)
+    i, j = np.nonzero(rng.random(stars.shape) < 0.18)
+    frame = pd.DataFrame(
+        {"user": [f"u{k:03}" for k in i], "film": 7 + 1000 * j, "stars": stars[i, j]}
+    )
+    return frame.sample(frac=1, random_state=seed, ignore_index=True)
+
+
+def from_ratings(frame):
+    return rf.Observations.from_frame(frame, row="user", col="film", value="stars")
+
+
+def error(estimate, truth):
+    return np.linalg.norm(estimate - truth) / np.linalg.norm(truth)
+
+
+def nuclear_objective(x, table, lam, weights=1.0):
+    return 0.5 * np.nansum(weights * (x - table) ** 2) + lam * np.linalg.norm(x, "nuc")

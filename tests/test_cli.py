@@ -1,0 +1,127 @@
+import io
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import rankfill as rf
+from problems import from_ratings, planted, ratings
+from rankfill.cli import main
+
+TABLE = pd.DataFrame(
+    planted((30, 5), 1, observed=0.85, noise=0.1)[0].round(2), columns=list("abcde")
+)
+TEXT = TABLE.to_csv(index=False)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, status=0, text=None):
+        if text is not None:
+            Path("in.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        assert main(line.split()) == status
+        out, err = capsys.readouterr()
+        return err if status else out
+
+    return call
+
+
+def test_ratings_from_file_to_recommendations(run):
+    frame = ratings()
+    report = run(
+        "complete in.csv --long --holdout 0.1 --save model",
+        text=frame.assign(time=5).to_csv(index=False),
+    )
+    assert float(re.search(r"held-out RMSE ([\d.]+)", report)[1]) < 0.75
+    fit = rf.complete(from_ratings(frame))  # what was saved has seen every entry
+    assert_allclose(rf.load("model").to_dense(), fit.to_dense())
+
+    for pairs in ("user,film\nu001,7\nnobody,1007\n", "u001,7\nnobody,1007\n"):
+        lines = run("predict model in.csv --interval 0.8", text=pairs).splitlines()[-2:]
+        numbers = np.array([line.split(",")[2:] for line in lines], float).T
+        cells = ["u001", "nobody"], [7, 1007]
+        assert_allclose(numbers, [fit.predict(*cells), *fit.interval(*cells, 0.8)])
+
+    lists = pd.read_csv(io.StringIO(run("recommend model u001 -n 3")))
+    assert lists.columns.tolist() == ["user", "place", "film", "score"]
+    assert lists.film.tolist() == fit.recommend("u001", 3)[0].tolist()
+    run("recommend model -o all.csv")
+    assert len(pd.read_csv("all.csv")) == 1500
+
+
+def test_text_labels_stay_text(run):
+    run(
+        "complete in.csv --value v --row r --col c -o out.csv",
+        text="v,c,r\n1,x,007\n2,x,7\n3,y,NA\n4,y,7\n",
+    )
+    assert [line.split(",")[0] for line in Path("out.csv").read_text().split()] == [
+        "r",
+        "007",
+        "7",
+        "NA",
+    ]
+
+
+def test_a_table_keeps_all_but_its_holes(run):
+    frame = TABLE.map("{:.3f}".format).replace("nan", "").assign(note="=é, NA", day="2020-01-02")
+    filled = pd.read_csv(
+        io.StringIO(run("complete in.csv", text=frame.to_csv())), index_col=0, dtype=str
+    )
+    assert filled.to_numpy()[frame != ""].tolist() == frame.to_numpy()[frame != ""].tolist()
+    assert_allclose(filled[list("abcde")].astype(float), rf.complete(TABLE).fill())
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "reading"),
+    [
+        (TABLE.to_csv(index=False, sep=";", decimal=","), "", {"sep": ";", "decimal": ","}),
+        (TABLE.to_csv(index=False, sep="\t", na_rep="NA"), "", {"sep": "\t"}),
+        (TABLE.to_csv(index=False, header=False), "", {"header": None}),
+        (TABLE.to_csv(index=False, na_rep="-200.0"), "--missing -200", {}),
+        ("\ufeff" + TEXT.replace("\n", ",,\r\n") + ",,,,,,\r\n", "", {}),
+        (TEXT.replace(",", " , "), "", {}),
+    ],
+    ids=["semicolons", "tabs", "no header", "hole code", "spreadsheet", "padded"],
+)
+def test_files_as_people_save_them(run, text, options, reading):
+    run(f"complete in.csv -o out.csv {options}", text=text)
+    assert_allclose(pd.read_csv("out.csv", **reading), rf.complete(TABLE).fill())
+
+
+def test_a_named_method(run):
+    run("complete in.csv --method als --rank 1 --lam 0.5 -o out.csv.gz", text=TEXT)
+    assert_allclose(pd.read_csv("out.csv.gz"), rf.als(TABLE, 1, 0.5).fill())
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (TEXT + "1,2,oops,4,5\n", "", "line 32: column 'c' holds 'oops'"),
+        (ratings().to_csv(index=False), "", "--long"),
+        ("u,f,v\n1,2,3\n1,2,4\n", "--long", r"\(1, 2\).*--duplicates"),
+        ("u,f,v\n1,2,3\n", "--row who", "no column named 'who'"),
+        ("2019,2020\n1,\n3,4\n", "", "--header or --no-header"),
+        ("", "", "is empty"),
+        ("a,b\né,1\n".encode("cp1252"), "", "UTF-8"),
+        (TEXT, "--method als", "needs --rank"),
+        (TEXT, "--lam 1", "takes no --lam"),
+        (TEXT, "--holdout 2", "between 0 and 1"),
+    ],
+)
+def test_a_fault_is_one_line_and_leaves_the_output_alone(run, text, options, message):
+    Path("out.csv").write_text("earlier")
+    complaint = run(f"complete in.csv -o out.csv {options}", 1, text)
+    assert re.fullmatch(f"rankfill: error: .*{message}.*\n", complaint)
+    assert Path("out.csv").read_text() == "earlier"
+
+
+def test_the_demo_beats_column_means(capsys):
+    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "demo.py"))
+    ours, means = map(float, re.findall(r": ([\d.]+) standard", capsys.readouterr().out))
+    assert ours < 0.5 * means

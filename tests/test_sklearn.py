@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import load_wine
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import rankfill as rf
+
+LowRankImputer = rf.sklearn.LowRankImputer
+WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)
+HOLED = WINE.mask(np.random.default_rng(0).random(WINE.shape) < 0.3)
+
+
+@pytest.mark.filterwarnings("ignore::rankfill.DataWarning")
+@parametrize_with_checks([LowRankImputer()])
+def test_conventions(estimator, check):
+    check(estimator)
+
+
+def test_in_a_grid_search():
+    steps = [
+        ("impute", LowRankImputer()),
+        ("scale", StandardScaler()),
+        ("model", LogisticRegression()),
+    ]
+    search = GridSearchCV(Pipeline(steps), {"impute__rank": [0, None]}, cv=3).fit(HOLED, CULTIVAR)
+    assert search.best_score_ > 0.85
+
+
+def test_output_as_a_frame_agrees_with_complete():
+    filled = LowRankImputer().set_output(transform="pandas").fit_transform(HOLED)
+    pd.testing.assert_frame_equal(filled, rf.complete(HOLED).fill(), rtol=1e-6)
+
+
+def test_new_rows_are_filled_better_than_by_means():
+    def error(imputer):
+        filled = imputer.fit(HOLED[::2]).transform(HOLED[1::2])
+        return np.linalg.norm((filled - WINE[1::2]) / WINE.std())
+
+    assert error(LowRankImputer()) < 0.88 * error(SimpleImputer())
+
+
+def test_a_marker_for_holes():
+    marked = LowRankImputer(missing_values=-200).fit_transform(HOLED.fillna(-200))
+    assert_allclose(marked, LowRankImputer().fit_transform(HOLED))
