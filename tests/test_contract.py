@@ -116,7 +116,7 @@ def test_any_number_of_threads_gives_the_same_bits(solve):
 def test_rescaled_data_gives_the_rescaled_answer(solve, fit, dtype, factor):
     scaled = solve((TABLE * factor).astype(dtype))
     assert scaled.to_dense().dtype == scaled.u.dtype == dtype
-    assert error(scaled.to_dense() / factor, fit.to_dense()) < (1e-6 if dtype == float else 1e-2)
+    assert error(scaled.to_dense() / factor, fit.to_dense()) < (1e-6 if dtype == np.float64 else 1e-2)
 
 
 def test_float32_around_a_large_offset(solver, fit):
