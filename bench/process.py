@@ -26,11 +26,13 @@ class Run(NamedTuple):
 class Worker:
     def __init__(self, command: list[str], data: Path, blas_threads: int | None) -> None:
         self._results = tempfile.TemporaryDirectory()
+        self._complaints = tempfile.TemporaryFile("w+")  # noqa: SIM115
         limit = {"OPENBLAS_NUM_THREADS": str(blas_threads)} if blas_threads else {}
         self._process = subprocess.Popen(
             [*command, str(data), self._results.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=self._complaints,
             env=os.environ | limit,
             text=True,
         )
@@ -51,6 +53,7 @@ class Worker:
     def close(self) -> None:
         self._process.communicate()
         self._results.cleanup()
+        self._complaints.close()
 
     def _send(self, line: str) -> None:
         print(line, file=self._process.stdin, flush=True)
@@ -59,7 +62,8 @@ class Worker:
         for line in self._process.stdout:
             if line.startswith(words):
                 return line
-        raise RuntimeError(f"{self._process.args} ended unexpectedly")
+        self._complaints.seek(0)
+        raise RuntimeError(f"{self._process.args} ended: {self._complaints.read()[-2000:]}")
 
     def _memory(self, field: str) -> float:
         status = Path(f"/proc/{self._process.pid}/status").read_text()

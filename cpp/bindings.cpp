@@ -223,6 +223,55 @@ py::object py_infer_rows(py::object object, py::object means, py::array precisio
   });
 }
 
+py::object py_split_rows(py::object object, py::array edges) {
+  const Index index = index_of(object);
+  const auto* from = vector_of<std::int64_t>(edges, edges.size());
+  py::array_t<std::int64_t> out({Size(edges.size()), index.rows});
+  const auto view = matrix_of<std::int64_t>(out);
+  without_gil([&] { split_rows(index, from, view); });
+  return out;
+}
+
+template <class T>
+SgdSide<T> sgd_side_of(py::handle side, Size count, Size rank) {
+  const View<T> factors = matrix_of<T>(writable(side.attr("factors")), count, rank);
+  return {factors, vector_of<T>(writable(side.attr("bias").cast<py::array>()), count),
+          vector_of<double>(side.attr("steps").cast<py::array>(), count),
+          vector_of<double>(side.attr("shrinks").cast<py::array>(), count),
+          vector_of<double>(side.attr("gains").cast<py::array>(), factors.cols + 1)};
+}
+
+py::object py_sgd_epoch(py::object object, py::array row_edges, py::array splits,
+                        py::array diagonals, py::object rows, py::object cols, py::object centres) {
+  return by_dtype(rows.attr("factors"), [&](auto zero) {
+    using T = decltype(zero);
+    const Index index = index_of(object);
+    const Size blocks = diagonals.size();
+    const SgdGrid grid{vector_of<std::int64_t>(row_edges, blocks + 1),
+                       matrix_of<std::int64_t>(splits, blocks + 1, index.rows),
+                       vector_of<std::int64_t>(diagonals, blocks)};
+    const SgdSide<T> left = sgd_side_of<T>(rows, index.rows, -1);
+    const SgdSide<T> right = sgd_side_of<T>(cols, index.cols, left.factors.cols);
+    const View<T> centre =
+        centres.is_none() ? View<T>() : strided_of<T>(centres, index.rows, left.factors.cols);
+    without_gil([&] { sgd_epoch(index, grid, left, right, centre); });
+    return py::none();
+  });
+}
+
+py::object py_reduced_hessian(py::object rows, py::object cols, py::object left, py::object right,
+                              py::object inverses) {
+  const Index by_row = index_of(rows), by_col = index_of(cols);
+  require(by_col.rows == by_row.cols && by_col.cols == by_row.rows, "the two indexes differ");
+  const View<double> u = strided_of<double>(left, by_row.rows);
+  const View<double> v = strided_of<double>(right, by_row.cols, u.cols);
+  const View<double> g = matrix_of<double>(inverses, v.rows, u.cols * u.cols);
+  py::array_t<double> out({u.rows * u.cols, u.rows * u.cols});
+  const View<double> view = matrix_of<double>(out);
+  without_gil([&] { reduced_hessian(by_row, by_col, u, v, g, view); });
+  return out;
+}
+
 py::object py_top_n(py::object left, py::object right, py::array offsets, py::array columns,
                     Size n) {
   return by_dtype(left, [&](auto zero) {
@@ -337,6 +386,11 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
   m.def("infer_rows", py_infer_rows, "index"_a, "means"_a, "precision"_a, "prior_precision"_a,
         "prior_means"_a, "other_means"_a, "other_spreads"_a, "other_precision"_a, "steps"_a = 0,
         "relax"_a = 1.0);
+  m.def("split_rows", py_split_rows, "index"_a, "edges"_a);
+  m.def("sgd_epoch", py_sgd_epoch, "index"_a, "row_edges"_a, "splits"_a, "diagonals"_a, "rows"_a,
+        "cols"_a, "centres"_a = none);
+  m.def("reduced_hessian", py_reduced_hessian, "by_row"_a, "by_col"_a, "left"_a, "right"_a,
+        "inverses"_a);
   m.def("top_n", py_top_n, "left"_a, "right"_a, "offsets"_a, "columns"_a, "n"_a);
   m.def("truncated_svd", py_svd<false>, "operator"_a, "k"_a, "floor"_a = -1.0, "tol"_a = 0.0,
         "max_steps"_a = 1000, "start"_a = none, "seed"_a = 0);

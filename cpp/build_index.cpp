@@ -11,7 +11,7 @@ namespace {
 
 int bit_width(Size value) {
   int bits = 0;
-  while (value >> bits) ++bits;
+  while (value >> bits > 0) ++bits;
   return bits;
 }
 

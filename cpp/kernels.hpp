@@ -112,6 +112,33 @@ struct RowInference {
 template <class T>
 double infer_rows(const Index& index, const RowInference<T>& problem);
 
+// ---- sgd.cpp
+
+void split_rows(const Index& index, const std::int64_t* edges, View<std::int64_t> out);
+
+struct SgdGrid {
+  const std::int64_t* row_edges;
+  View<std::int64_t> splits;
+  const std::int64_t* diagonals;
+};
+
+template <class T>
+struct SgdSide {
+  View<T> factors;
+  T* bias;
+  const double *steps, *shrinks, *gains;
+};
+
+template <class T>
+void sgd_epoch(const Index& index, const SgdGrid& grid, const SgdSide<T>& rows,
+               const SgdSide<T>& cols, View<T> centres);
+
+// ---- reduced_hessian.cpp
+
+// Row j of `inverses` is the flattened matrix G_j.
+void reduced_hessian(const Index& by_row, const Index& by_col, View<double> left,
+                     View<double> right, View<double> inverses, View<double> out);
+
 // ---- top_n.cpp
 
 // Of `seen`, only the pattern is read.

@@ -26,7 +26,7 @@ template <class T>
 class Buffer {
  public:
   explicit Buffer(Size size = 0) : size_(size) {
-    if (size == 0) return;
+    if (size <= 0) return;
     const std::size_t bytes = sizeof(T) * size;
     data_.reset(static_cast<T*>(::operator new(bytes, std::align_val_t(kCacheLine))));
 #ifdef MADV_HUGEPAGE

@@ -17,7 +17,7 @@ class RowTargets {
             const T* other_weight = nullptr) {
     ids = index.columns + first;
     count = size;
-    T *t = targets_.reserve(size + kLanes<T>), *w = weights_.reserve(size + kLanes<T>);
+    T *t = targets_.reserve(size + 16), *w = weights_.reserve(size + 16);
     index.read_values(first, size, t);
     const std::int32_t* columns = ids;
     if (other_bias) {
@@ -31,9 +31,9 @@ class RowTargets {
     if (other_weight) {
       for (Size e = 0; e < size; ++e) w[e] *= other_weight[columns[e]];
     }
-    // Zeros follow the last entry, so that passes can run over whole groups.
-    std::fill_n(t + size, kGroup<T>, T(0));
-    std::fill_n(w + size, kGroup<T>, T(0));
+    // Four zeros follow the last entry, so that passes can run over whole groups.
+    std::fill_n(t + size, 4, T(0));
+    std::fill_n(w + size, 4, T(0));
   }
 
   const T* targets() const { return targets_.data(); }

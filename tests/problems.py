@@ -41,3 +41,12 @@ def error(estimate, truth):
 
 def nuclear_objective(x, table, lam, weights=1.0):
     return 0.5 * np.nansum(weights * (x - table) ** 2) + lam * np.linalg.norm(x, "nuc")
+
+
+def sampled(side, rank, count, noise=0.0, seed=0):
+    """So many random entries of a square matrix, and its truth."""
+    rng = np.random.default_rng(seed)
+    truth = rng.standard_normal((side, rank)) @ rng.standard_normal((rank, side))
+    rows, cols = np.divmod(rng.choice(side**2, count, replace=False), side)
+    values = truth[rows, cols] + noise * rng.standard_normal(count)
+    return rf.Observations(rows, cols, values, truth.shape), truth

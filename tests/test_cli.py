@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 import rankfill as rf
 from problems import from_ratings, planted, ratings
 from rankfill.cli import main
+from rankfill.completion import SOLVERS
 
 TABLE = pd.DataFrame(
     planted((30, 5), 1, observed=0.85, noise=0.1)[0].round(2), columns=list("abcde")
@@ -125,3 +126,37 @@ def test_the_demo_beats_column_means(capsys):
     runpy.run_path(str(Path(__file__).parents[1] / "examples" / "demo.py"))
     ours, means = map(float, re.findall(r": ([\d.]+) standard", capsys.readouterr().out))
     assert ours < 0.5 * means
+
+
+@pytest.mark.filterwarnings("ignore::rankfill.ConvergenceWarning")
+@pytest.mark.parametrize("method", SOLVERS)
+def test_every_method_runs_from_the_command_line(run, method):
+    extra = {
+        "svt": "",
+        "min_nuclear_norm": "--delta 1",
+        "complete_subspaces": "--rank 1 --n-subspaces 1",
+    }
+    run(f"complete in.csv --method {method} {extra.get(method, '--rank 1')} -o out.csv", text=TEXT)
+    assert_allclose(pd.read_csv("out.csv"), rf.als(TABLE, 1, 0).fill(), atol=1.0)
+
+
+def test_diagnose(run):
+    assert run("diagnose in.csv", text="a,b\n2,\n3,6\n").startswith("determined at rank 1")
+    assert "2 parts" in run("diagnose in.csv --long --rank 1", text="x,p,2\ny,q,6\n")
+
+
+def test_an_empty_line_within_a_table_keeps_its_place(run):
+    lines = run("complete in.csv", text="a,b\n1,2\n,\n3,6\n4,\n,\n").splitlines()
+    assert (len(lines), lines[3]) == (5, "3,6")
+
+
+def test_amounts_that_are_text_are_pointed_out(run, capsys):
+    Path("in.csv").write_text('a,b\n"1,200",3\n"2,400",6\n,9\n900,\n')
+    assert main(["complete", "in.csv"]) == 0
+    assert "column 'a' holds text such as '1,200'" in capsys.readouterr().err
+
+
+def test_predict_finds_its_columns_by_name(run):
+    run("complete in.csv --long --save model", text="user,item,r\n1,1,1\n1,2,5\n2,1,2\n")
+    predicted = run("predict model in.csv", text="item,user\n2,1\n").split(",")[-1]
+    assert float(predicted) == pytest.approx(rf.load("model").predict(1, 2))

@@ -198,3 +198,68 @@ def test_fill_keeps_all_but_the_holes_of_a_frame():
     assert not filled[list("abcd")].isna().any().any()
     expected = frame.astype({"c": "Float64"})
     pd.testing.assert_frame_equal(filled.mask(frame.isna()), expected, check_exact=True)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_column_in_large_units_does_not_leak_into_a_sparse_table(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=(20, 40))
+    truth[:, -1] = 5e4 + 1e4 * truth[:, -1]
+    known = (rng.random(truth.shape) < 0.2) | np.tile(np.eye(20, dtype=bool), 2)
+    assert np.abs(rf.complete(np.where(known, truth, np.nan)).fill()[:, :-1]).max() < 10
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_duplicated_column_does_not_collapse_the_intervals(seed):
+    truth, _ = planted((200, 5), 2, observed=1, noise=1, seed=seed)
+    truth[:, 4] = truth[:, 0]
+    hidden = np.random.default_rng(seed).random(truth.shape) < 0.5
+    hidden[hidden.all(axis=1), 1] = False
+    low, high = rf.complete(np.where(hidden, np.nan, truth)).interval(*np.nonzero(hidden))
+    assert np.mean((low <= truth[hidden]) & (truth[hidden] <= high)) > 0.75
+
+
+def test_skewed_counts_stay_counts(rng):
+    counts = rng.poisson(np.exp(planted((500, 20), 2)[1]))
+    fit = rf.complete(hide(counts)[0])
+    assert fit.fill().min() == 0
+    assert np.all(fit.row_scale == 1)
+
+
+def test_transform_agrees_on_noise_free_rows_with_few_entries():
+    table, _ = planted((120, 6), 2, observed=0.65, seed=1)
+    fit = rf.complete(table[~np.isnan(table).all(axis=1)])
+    assert_allclose(fit.transform(fit.data), fit.fill(), atol=0.05)
+    assert fit.transform(table[:0]).shape == (0, 6)
+
+
+class TestASmallTable:
+    table, truth = (each + 3 for each in planted((40, 8), 2, observed=0.7, noise=0.1))
+
+    def test_init_from_other_units_or_a_higher_rank(self):
+        fit = rf.complete(self.table)
+        assert (
+            error(rf.complete(self.table + 100, init=fit).to_dense() - 100, fit.to_dense()) < 0.01
+        )
+        assert rf.complete(self.table, rank=1, init=fit).rank == 1
+
+    def test_one_heavy_weight(self):
+        weights = np.ones(self.table.shape)
+        weights.flat[np.nanargmax(self.table)] = 1e4
+        fit = rf.complete(rf.Observations.from_dense(self.table, weights=weights))
+        assert error(fit.to_dense(), self.truth) < 0.06
+
+    def test_a_feature_that_was_constant_is_ignored(self):
+        fit = rf.complete(self.table, row_features=np.c_[np.full(40, 0.1), self.truth[:, 0]])
+        filled = fit.transform(self.table[:1], row_features=[[0.2, self.truth[0, 0]]])
+        assert_allclose(filled, fit.fill()[:1], atol=1e-3)
+
+    def test_frames_with_other_columns_or_several_levels_of_labels(self):
+        frame = pd.DataFrame(
+            self.table, pd.MultiIndex.from_product([range(20), list("xy")]), list("abcdefgh")
+        )
+        fit = rf.complete(frame)
+        assert fit.predict([(1, "x")], "a") == pytest.approx(fit.to_dense()[2, 0])
+        assert fit.predict((1, "y"), "a") == pytest.approx(fit.to_dense()[3, 0])
+        with pytest.raises(ValueError, match="knows none of these columns"):
+            fit.transform(frame.rename(columns=str.upper))

@@ -48,4 +48,8 @@ def test_new_rows_are_filled_better_than_by_means():
 
 def test_a_marker_for_holes():
     marked = LowRankImputer(missing_values=-200).fit_transform(HOLED.fillna(-200))
+    single = LowRankImputer(missing_values=np.float64(-9.9)).fit_transform(
+        HOLED.fillna(-9.9).astype("f4")
+    )
+    assert_allclose(single, marked, rtol=0.02)
     assert_allclose(marked, LowRankImputer().fit_transform(HOLED))

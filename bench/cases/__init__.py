@@ -1,5 +1,5 @@
 """Every benchmark case, by name."""
 
-from bench.cases import complete, solvers, svd
+from bench.cases import complete, methods, solvers, svd
 
-CASES = solvers.CASES | svd.CASES | complete.CASES
+CASES = solvers.CASES | svd.CASES | complete.CASES | methods.CASES

@@ -17,7 +17,7 @@ def _case(data: Arrays, exact: np.ndarray, single: bool = False) -> Case:
     def score(result: Arrays) -> float:
         return float(np.abs(np.sort(result["s"])[::-1] / exact - 1).max())
 
-    tolerances = (1.0, 0.3, 0.1, 1e-2, 0)
+    tolerances = (1.0, 0.3, 0.1, 0.05, 0.03, 1e-2, 0)
     contenders = ours("rankfill svd", "ours.svd", {"k": K}) + [
         Contender(
             f"SciPy {solver.upper()}",

@@ -1,5 +1,7 @@
 """rankfill, through its public calls."""
 
+import time
+
 import numpy as np
 from inputs import matrix_of
 
@@ -36,7 +38,20 @@ def _solver(solve):
     return contender
 
 
-als, soft_impute, complete = map(_solver, (rf.als, rf.soft_impute, rf.complete))
+def __getattr__(name):
+    return _solver(getattr(rf, name))
+
+
+def seeds(data):
+    def fit(method, count, **settings):
+        runs = []
+        for seed in range(count):
+            start = time.perf_counter()
+            objective = getattr(rf, method)(data["table"], random_state=seed, **settings).objective
+            runs.append((objective, time.perf_counter() - start))
+        return runs
+
+    return fit, lambda runs: dict(zip(("objectives", "seconds"), np.transpose(runs), strict=True))
 
 
 def svd(data):

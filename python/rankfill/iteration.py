@@ -104,11 +104,11 @@ class Loop:
         finally:
             self._progress.close()
 
-    def decrease(self, objective: float) -> float:
-        """The share by which `objective` is below the last one recorded."""
-        if not self.history:
-            return math.inf
-        return (self.history[-1] - objective) / objective if objective > 0 else 0.0
+    def decrease(self, objective: float, floor: float = 0.0) -> float:
+        """The share by which `objective` is below the last one recorded; 0 once it is at `floor`."""
+        if objective <= floor:
+            return 0.0
+        return (self.history[-1] - objective) / objective if self.history else math.inf
 
     def record(self, objective: float, error: float, gap: float | None = None) -> None:
         """End an iteration. The run has converged once `error` is within a positive `tol`."""
@@ -129,10 +129,12 @@ class Loop:
         if self.controls.tol > 0:
             self._trouble = trouble
 
-    def report(self, objective: float, gap: float | None = None) -> Report:
-        """Close the run with the objective and the gap measured on the result itself."""
-        controls = self.controls
-        converged = self._converged if gap is None else controls.tol > 0 and gap <= controls.tol
+    def report(
+        self, objective: float, gap: float | None = None, error: float | None = None
+    ) -> Report:
+        """Close the run with what was measured on the result itself. `error` is by default the gap."""
+        controls, error = self.controls, gap if error is None else error
+        converged = self._converged if error is None else controls.tol > 0 and error <= controls.tol
         if controls.warns and controls.tol > 0 and not converged and not self._interrupted:
             trouble = (
                 self._trouble or f"it reached max_iter={controls.max_iter}; raise max_iter or tol"

@@ -191,3 +191,38 @@ def test_positions_out_of_range_are_refused():
             kernels.build_index(rows, cols, np.ones(1), None, (2, 2))
         with pytest.raises(IndexError):
             kernels.predict(rows, cols, ones, ones)
+
+
+@pytest.mark.parametrize("rank", RANKS)
+@pytest.mark.parametrize("centred", [False, True])
+def test_sgd_epoch(rng, index, dtype, rank, centred):
+    edges = np.array([0, 300, 300, 1400])
+    compare(kernels.split_rows, index, edges)
+    sides = [
+        kernels.SgdSide(
+            x,
+            rng.normal(size=len(x)).astype(dtype),
+            rng.uniform(0, 0.2, len(x)),
+            rng.random(len(x)),
+            rng.random(rank + 1),
+        )
+        for x in factors(rng, index, rank, dtype)
+    ]
+    sides[0].steps[40] = 1e-3  # the long row
+    centres = factors(rng, index, rank, dtype)[0] if centred else None
+    grid = np.array([0, 25, 41, 42]), kernels.split_rows(index, edges), np.array([1, 0, 2])
+    compare(kernels.sgd_epoch, index, *grid, *sides, centres, rtol=precision(dtype, 1e3))
+
+
+@pytest.mark.parametrize("rank", [1, 5])
+def test_reduced_hessian(rng, index, rank):
+    by_col, inverses = kernels.transpose(index, np.float64)[0], rng.normal(size=(1400, rank, rank))
+    inverses = (inverses + inverses.transpose(0, 2, 1)).reshape(1400, -1)
+    compare(
+        kernels.reduced_hessian,
+        index,
+        by_col,
+        *factors(rng, index, rank, float),
+        inverses,
+        rtol=1e-12,
+    )

@@ -23,7 +23,18 @@ from rankfill.cli import arguments
 from rankfill.model import Fit
 from rankfill.observations import Observations
 
-_SOLVER_OPTIONS = ("rank", "lam", "bias", "bounds", "max_iter", "tol")
+_SOLVER_OPTIONS = (
+    "rank",
+    "lam",
+    "delta",
+    "n_subspaces",
+    "bias",
+    "loss",
+    "svdpp",
+    "bounds",
+    "max_iter",
+    "tol",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,10 +47,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="report the error on this share of the entries",
     )
-    parser.add_argument("--method", choices=completion.SOLVERS, default="complete")
+    parser.add_argument(
+        "--method",
+        choices=completion.SOLVERS,
+        default="complete",
+        metavar="M",
+        help=", ".join(completion.SOLVERS),
+    )
     parser.add_argument("--rank", type=int)
     parser.add_argument("--lam", type=float, help="the penalty of a method that has one")
     parser.add_argument("--bias", action="store_true", default=None, help="for als and sgd")
+    parser.add_argument("--loss", choices=("l2", "l1"), help="for als")
+    parser.add_argument("--svdpp", action="store_true", default=None, help="for sgd")
+    parser.add_argument("--delta", type=float, help="for min_nuclear_norm")
+    parser.add_argument("--n-subspaces", type=int, metavar="K", help="for complete_subspaces")
     parser.add_argument("--bounds", type=float, nargs=2, metavar=("LOW", "HIGH"))
     parser.add_argument("--max-iter", type=int, metavar="N")
     parser.add_argument("--tol", type=float)
@@ -53,6 +74,13 @@ def run(args: argparse.Namespace) -> None:
     for path in filter(None, (args.output, args.save)):
         if not path.parent.is_dir():  # better heard before a long fit than after it
             raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    if args.output:
+        files.check_output(args.output)
+    if args.save and args.save.resolve() in (
+        args.file.resolve(),
+        args.output and args.output.resolve(),
+    ):
+        raise ValueError("--save needs a file of its own")
     data, table = arguments.read_data(args)
     only_reports = args.holdout is not None and not (args.output or args.save)
     prints_table = table is not None and not (only_reports or args.output or args.save)

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from rankfill import kernels
-from rankfill.cli import complete, predict, recommend
+from rankfill.cli import complete, diagnose, predict, recommend
 
-_COMMANDS = {"complete": complete, "predict": predict, "recommend": recommend}
+_COMMANDS = {"complete": complete, "diagnose": diagnose, "predict": predict, "recommend": recommend}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

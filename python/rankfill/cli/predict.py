@@ -28,10 +28,16 @@ def run(args: argparse.Namespace) -> None:
     from rankfill import files
 
     fit = load(args.model)
-    names, axes = (args.row, args.col), (fit.row_axis, fit.col_axis)
-    sheet = files.Sheet.read(args.file, header=args.header is not False)
+    names, axes = [args.row, args.col], (fit.row_axis, fit.col_axis)
+    sheet = files.Sheet.read(args.file, header=args.header is not False, long=True)
     if args.header is None and not any(names) and files.starts_with_labels(sheet, axes):
-        sheet = files.Sheet.read(args.file, header=False)
+        sheet = files.Sheet.read(args.file, header=False, long=True)
+    # Columns that have the names that the model was fitted with are found wherever they stand.
+    fitted = (None if axis.labels is None else axis.labels.name for axis in axes)
+    names = [
+        name or (own if sheet.header and own in sheet.names else None)
+        for name, own in zip(names, fitted, strict=True)
+    ]
     rows, cols = files.read_pairs(sheet, names, axes)
     added = {"prediction": fit.predict(rows, cols)}
     if args.interval is not None:

@@ -39,6 +39,8 @@ def run(args: argparse.Namespace) -> None:
             checks.warn(message, checks.DataWarning)
     if args.candidates:
         candidates = files.as_labels(pd.Index(args.candidates), fit.col_axis)
+        for label in candidates[fit.col_axis.locate(candidates) < 0].tolist():
+            checks.warn(f"the model has no column {label!r} to recommend", checks.DataWarning)
     columns, scores = fit.recommend(rows if args.rows else None, args.n, candidates=candidates)
     lengths = [len(each) for each in scores]
     places = np.concatenate([np.arange(1, length + 1) for length in lengths])

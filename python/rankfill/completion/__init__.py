@@ -3,22 +3,55 @@
 from collections.abc import Callable
 
 from rankfill.completion.als import als
+from rankfill.completion.altmin import altmin
 from rankfill.completion.building_blocks import residuals, solve_rows
 from rankfill.completion.complete import complete
+from rankfill.completion.diagnose import Diagnosis, diagnose
+from rankfill.completion.gauss_newton import gauss_newton
+from rankfill.completion.iterative_svd import iterative_svd
+from rankfill.completion.min_nuclear_norm import min_nuclear_norm
+from rankfill.completion.optspace import optspace
+from rankfill.completion.sgd import sgd
 from rankfill.completion.soft_impute import lambda_max, soft_impute, soft_impute_path
+from rankfill.completion.subspaces import complete_subspaces
+from rankfill.completion.svt import svt
+from rankfill.completion.wlmf import wlmf
 from rankfill.model import Fit
 
-SOLVERS: dict[str, Callable[..., Fit]] = {
-    solver.__name__: solver for solver in (complete, soft_impute, als)
-}
+_SOLVERS: list[Callable[..., Fit]] = [
+    als,
+    altmin,
+    complete,
+    complete_subspaces,
+    gauss_newton,
+    iterative_svd,
+    min_nuclear_norm,
+    optspace,
+    sgd,
+    soft_impute,
+    svt,
+    wlmf,
+]
+SOLVERS = {solver.__name__: solver for solver in _SOLVERS}
 
 __all__ = [
     "SOLVERS",
+    "Diagnosis",
     "als",
+    "altmin",
     "complete",
+    "complete_subspaces",
+    "diagnose",
+    "gauss_newton",
+    "iterative_svd",
     "lambda_max",
+    "min_nuclear_norm",
+    "optspace",
     "residuals",
+    "sgd",
     "soft_impute",
     "soft_impute_path",
     "solve_rows",
+    "svt",
+    "wlmf",
 ]

@@ -30,7 +30,7 @@ def finish(
     origins = [
         _average_line(lines) if both_biased else np.zeros(state.rank + 1) for lines in (rows, cols)
     ]
-    weight = rows.entries.mean_weight
+    weight = state.unit
     posterior = Posterior(
         rows.side, cols.side, start.shift, start.scale, weight, origins[0], origins[1], LEVELS
     )
@@ -86,4 +86,6 @@ def _calibrate(posterior: Posterior, entries: Entries, rng: np.random.Generator)
     # short table (by about half the mean leverage of its variables, as measured on real ones).
     ratios *= 1 + leverages[int(np.isfinite(posterior.cols.noise_count))].mean() / 2
     gaussian = [NormalDist().inv_cdf(0.5 + (step + 0.5) / 40) for step in range(20)]
+    if np.quantile(ratios, 0.9) < 1:  # entries that are fitted exactly say nothing of the holes
+        ratios = ratios[:0]
     return np.asarray(np.quantile(np.append(ratios, gaussian), LEVELS))

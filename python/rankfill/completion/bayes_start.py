@@ -26,11 +26,11 @@ class Start(NamedTuple):
     rows_are_variables: bool
     shift: float
     scale: float
-    on_levels: bool
+    bounded: tuple[bool, bool]
     warm: bool
 
 
-def begin(problem: Problem, row_features: Any, col_features: Any) -> Start:
+def begin(problem: Problem, row_features: Any, col_features: Any, max_rank: int) -> Start:
     data = problem.data.without_zero_weights()
     axes = data.row_axis, data.col_axis
     given = [
@@ -40,13 +40,19 @@ def begin(problem: Problem, row_features: Any, col_features: Any) -> Start:
     entries = data.entries(data.dtype)
     described = [part.shape[1] > 0 for part in given]
     warn_of_empty_lines(data, entries, [not each for each in described])
-    found = survey(entries, problem.scale, described, problem.rng)
+    found = survey(entries.tempered, described, problem.rng)
     flipped, units = found.rows_are_variables, found.units
-    shift, scale = (problem.shift, problem.scale) if units is None else (0.0, 1.0)
+    summary = entries.tempered.summary
+    shift, scale = (summary.mean, summary.deviation or 1.0) if units is None else (0.0, 1.0)
 
     init = problem.init
     earlier = init.fold_in if init is not None and isinstance(init.fold_in, Posterior) else None
-    if earlier is not None and _carries_over(earlier, flipped, units, given):
+    if (
+        earlier is not None
+        and earlier.rows.size <= max_rank + 1
+        and abs(shift - earlier.shift) + abs(scale - earlier.scale) < 0.5 * scale
+        and _carries_over(earlier, flipped, units, given)
+    ):
         shift, scale = earlier.shift, earlier.scale
     else:
         earlier = None
@@ -66,18 +72,22 @@ def begin(problem: Problem, row_features: Any, col_features: Any) -> Start:
     if init is not None and earlier is not None:
         features = _carry_over(init, earlier, axes, sides, views, given)
     else:
-        features = _start_cold(sides, views, given, biased, variables, problem.rng)
+        features = _start_cold(
+            sides, (entries.tempered, entries.tempered.T), given, biased, variables, problem.rng
+        )
     rows, cols = map(Lines, sides, views, features, biased)
     floor = 1e-12 if problem.dtype == np.float32 else 1e-19
-    state = Variational(*((cols, rows) if flipped else (rows, cols)), floor * entries.mean_weight)
+    state = Variational(
+        *((cols, rows) if flipped else (rows, cols)), floor * entries.tempered.mean_weight
+    )
     if init is not None and earlier is None:
-        x = problem.start().low_rank
+        x = problem.start().low_rank.leading(max_rank)
         left, right = (
             f * np.sqrt(problem.scale / scale) / side.scales[:, None]
             for f, side in zip(x.factors(), sides, strict=True)
         )
         state.add(LowRank.of_product(*((right, left) if flipped else (left, right))))
-    return Start(state, flipped, shift, scale, found.on_levels, earlier is not None)
+    return Start(state, flipped, shift, scale, found.bounded, earlier is not None)
 
 
 def _blank_side(count: int, dtype: np.dtype[np.floating]) -> Side:

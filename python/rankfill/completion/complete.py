@@ -45,7 +45,7 @@ def complete(
         The rank is at most this. By default it is learned, up to 255.
     bounds : (low, high), optional
         Clip predictions; None leaves an end open. By default, values on a few shared levels, such as
-        ratings, are clipped to their range, and others are not.
+        ratings, are clipped to their range; counts that pile up at their least are clipped there.
     row_features, col_features : array, sparse matrix or DataFrame, optional
         Numeric side information, one row for each row or column of the data. It also serves lines
         that have no entries. With labelled data, a DataFrame is matched by its index, and for
@@ -66,16 +66,17 @@ def complete(
         if problem.data.form is None:
             labels = (f.index if frames.is_frame(f) else None for f in (row_features, col_features))
             problem.data = problem.data.with_lines(*labels)
-        start = bayes_start.begin(problem, row_features, col_features)
         # With as many directions as variables, nothing would tell noise from signal.
         cap = problem.rank_limit(
             min(_MAX_RANK, min(problem.data.shape) - 1) if rank is None else rank
         )
+        start = bayes_start.begin(problem, row_features, col_features, cap)
         controls = replace(problem.controls(checks.integer("max_iter", max_iter, 1), tol), unit=1.0)
         search = RankSearch(start.state, cap, start.warm, problem.rng)
         report = _iterate(search, problem.dtype, controls)
-        if limits is None and start.on_levels:
-            limits = problem.data.summary.low, problem.data.summary.high
+        if limits is None and any(start.bounded):
+            summary = problem.data.without_zero_weights().summary
+            limits = summary.low, summary.high if start.bounded[1] else math.inf
         return bayes_result.finish(problem, start._replace(state=search.state), report, limits)
 
 

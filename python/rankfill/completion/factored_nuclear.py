@@ -29,7 +29,7 @@ def solve_factored(
     max_rank: int,
     controls: Controls,
     rng: np.random.Generator,
-) -> tuple[LowRank, Report]:
+) -> tuple[Certificate, Report]:
     search = _Search(entries, lam, start, max_rank, controls.tol, rng)
     loop, due, level_since = Loop(controls), 1, 0
     for iteration in loop:
@@ -43,7 +43,7 @@ def solve_factored(
             loop.give_up(f"the optimum has a rank above rank={max_rank}; raise rank or lam")
         loop.record(objective, math.inf if gap is None else gap, gap)
     final = search.final or search.conclude()
-    return final.x, loop.report(final.objective(lam), final.gap(lam))
+    return final, loop.report(final.objective(lam), final.gap(lam))
 
 
 class _Search:

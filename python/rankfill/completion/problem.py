@@ -58,6 +58,12 @@ class Estimate(NamedTuple):
     low_rank: LowRank
     row_bias: Array | None = None
     col_bias: Array | None = None
+    slopes: Array | None = None  # of the penalty at each singular value, if they are not 1
+    implicit: tuple[Array, Array] | None = None  # SVD++'s right factor and implicit factor
+
+    @property
+    def biases(self) -> tuple[Array | None, Array | None]:
+        return self.row_bias, self.col_bias
 
     def loss(self, entries: Entries) -> float:
         return entries.loss(*self.low_rank.factors(), self.row_bias, self.col_bias)
@@ -83,6 +89,14 @@ class Problem:
 
     def working(self, data: Observations) -> Entries:
         return data.entries(self.dtype, self.shift, self.scale)
+
+    def working_dtype(self, tol: float) -> np.dtype[Any]:
+        """float32 where the problem is large and its rounding lies far below `tol`."""
+        return np.dtype(np.float32) if len(self.data) > 1e5 and tol >= 1e-5 else self.dtype
+
+    def held_out(self) -> tuple[Entries, Entries]:
+        train, test = self.data.split(0.1, random_state=self.rng)
+        return self.working(train), self.working(test)
 
     def rank_limit(self, rank: int | None) -> int:
         """No matrix has a rank above its shorter side, so a larger one changes nothing."""
@@ -122,12 +136,14 @@ class Problem:
         self,
         largest: Callable[[Entries], float],
         solve: Callable[[Entries, float, Estimate], Estimate],
+        absolute: bool = False,
     ) -> tuple[float, Estimate, Validation | None]:
         """Choose lam on a tenth of the entries, by warm-started solves on the rest.
 
-        Returns it with a start for the final solve.
+        Returns it with a start for the final solve. With `absolute`, the mean absolute error
+        decides, and lam has no units.
         """
-        train, test = map(self.working, self.data.split(0.1, random_state=self.rng))
+        train, test = self.held_out()
         top = largest(train)
         if len(test) == 0 or top == 0:  # no entry can be spared, so fit them closely
             return 1e-3 * top, self.start(), None
@@ -135,15 +151,25 @@ class Problem:
 
         def fit(lam: float, start: Estimate) -> tuple[Estimate, float]:
             estimate = solve(train, lam, start)
-            error = math.sqrt(estimate.loss(test) / test.total_weight)
-            progress.advance(f"held-out RMSE {error * self.scale:.5g}")
+            if absolute:
+                error = (
+                    test.absolute_loss(*estimate.low_rank.factors(), *estimate.biases)
+                    / test.total_weight
+                )
+            else:
+                error = math.sqrt(estimate.loss(test) / test.total_weight)
+            progress.advance(f"held-out error {error * self.scale:.5g}")
             return estimate, error
 
         try:
             lam, start, path = choose_penalty(top, self.start(), fit)
         finally:
             progress.close()
-        return lam, start, Validation(path.lams * self.scale, path.errors * self.scale)
+        return (
+            lam,
+            start,
+            Validation(path.lams * (1 if absolute else self.scale), path.errors * self.scale),
+        )
 
     def fit(
         self,
@@ -152,19 +178,14 @@ class Problem:
         lam: float | None = None,
         validation: Validation | None = None,
         *,
-        by_count: bool = False,
+        fold_in: Ridge | None = None,
     ) -> Fit:
         """The result of a named solver, in the data's units. `lam` is in those already."""
-        x, (m, n) = estimate.low_rank, self.data.shape
+        x, (m, n) = estimate.low_rank.astype(self.dtype), self.data.shape
         row_bias, col_bias = (
             np.zeros(size) if bias is None else bias.astype(np.float64) * self.scale
-            for bias, size in zip(estimate[1:], (m, n), strict=True)
+            for bias, size in zip(estimate.biases, (m, n), strict=True)
         )
-        root = np.diag(np.sqrt(x.s))
-        if by_count:
-            counts = (side.counts().astype(float) for side in (self.entries, self.entries.T))
-            root = root @ balancing(*x.factors(), *counts)[1]
-        biased = estimate.row_bias is not None
         return self.describe(
             low_rank=LowRank(x.u, (x.s * self.scale).astype(self.dtype), x.vt),
             mean=self.shift,
@@ -173,10 +194,25 @@ class Problem:
             row_scale=np.ones(m),
             col_scale=np.ones(n),
             report=report,
-            fold_in=Ridge(root, (lam or 0.0) / self.scale, self.scale, by_count, biased),
+            fold_in=fold_in or self.ridge(estimate._replace(low_rank=x), (lam or 0.0) / self.scale),
             lam=lam,
             validation=validation,
         )
+
+    def ridge(
+        self, estimate: Estimate, lam: float, *, by_count: bool = False, absolute: bool = False
+    ) -> Ridge:
+        """The regression that each row of `estimate` solves. `lam` is on the working scale."""
+        x, implicit = estimate.low_rank, None
+        root = np.diag(np.sqrt(x.s / (1 if estimate.slopes is None else estimate.slopes)))
+        if estimate.implicit is not None:
+            right, implicit = estimate.implicit
+            root = kernels.inner(x.v, right)
+        elif by_count:
+            counts = (side.counts().astype(float) for side in (self.entries, self.entries.T))
+            root = np.sqrt(x.s)[:, None] * balancing(*x.factors(), *counts)[1]
+        biased = estimate.row_bias is not None
+        return Ridge(root, lam, self.scale, by_count, biased, absolute, implicit)
 
     def describe(self, **learned: Any) -> Fit:
         """A fit of what was learned, and of what it must know about the data."""
@@ -194,7 +230,7 @@ class Problem:
 
 @contextmanager
 def open_problem(
-    name: str, data: object, options: Options, *, centre: bool = False
+    name: str, data: object, options: Options, *, centre: bool = False, weighted: bool = True
 ) -> Iterator[Problem]:
     """Check the data and the shared options, and run the block on the chosen backend."""
     for option in options.keys() - Options.__annotations__.keys():
@@ -203,6 +239,8 @@ def open_problem(
         known = as_observations(data)
         if len(known) == 0:
             raise ValueError("the data has no observed entry")
+        if not weighted and known.weights is not None:
+            raise ValueError(f"{name} cannot honour weights; soft_impute and als can")
         dtype = checks.float_dtype(options.get("dtype"), known.dtype)
         rng = checks.generator(options.get("random_state", 0))
         summary = known.summary
@@ -223,9 +261,7 @@ def warn_of_empty_lines(
     for axis, side in compress([(data.row_axis, entries), (data.col_axis, entries.T)], sides):
         empty = np.flatnonzero(side.counts() == 0)
         if len(empty):
-            more = f" and {len(empty) - 5:,} more" if len(empty) > 5 else ""
-            noun = axis.noun + "s" * (len(empty) > 1)
-            parts.append(f"{noun} {', '.join(map(axis.name, empty[:5]))}{more}")
+            parts.append(axis.listing(empty))
     if parts:
         message = f"no entry in {', nor in '.join(parts)}: only baseline values are predicted there"
         checks.warn(message, checks.DataWarning)

@@ -21,7 +21,7 @@ def solve_proximal(
     controls: Controls,
     rng: np.random.Generator,
     step: float = 1.0,
-) -> tuple[LowRank, Report]:
+) -> tuple[Certificate, Report]:
     """X <- shrink(X + step P(Y - X), step lam), which never raises the objective."""
     step /= entries.largest_weight  # the gradient's Lipschitz constant
     seen, loop = Certificate(entries, start), Loop(controls)
@@ -40,4 +40,4 @@ def solve_proximal(
         loop.record(seen.objective(lam), math.inf if gap is None else gap, gap)
     if seen.outside is None:
         seen.explore(1, lam, min(1e-2, seen.gap(lam)), 1000, rng)
-    return seen.x, loop.report(seen.objective(lam), seen.gap(lam))
+    return seen, loop.report(seen.objective(lam), seen.gap(lam))

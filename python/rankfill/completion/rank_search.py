@@ -87,14 +87,16 @@ class RankSearch:
         stay, and keep those lines wrong. If it is real, the next offer brings it back for good.
         """
         strengths = self.state.strengths
-        return (self.state.reaches() < 0.03) & (strengths < 1e-3 * strengths.max(initial=0))
+        return np.logical_and(
+            self.state.reaches() < 0.03, strengths < 1e-3 * strengths.max(initial=0)
+        )
 
     def _weak_tail(self) -> Array:
         """The largest directions of pure noise can hold on, a few at most and well apart from the rest."""
         strengths = self.state.strengths
         weak = strengths < 2
         apart = weak.all() or not weak.any() or strengths[~weak].min() > 5 * strengths[weak].max()
-        return weak & (apart and weak.sum() <= 4)
+        return np.logical_and(weak, apart and weak.sum() <= 4)
 
     def _offer(self, count: int) -> None:
         count = max(0, min(count, self._cap - self.state.rank))

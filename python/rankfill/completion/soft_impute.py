@@ -65,15 +65,15 @@ def soft_impute(
             penalty, start, validation = problem.validate(
                 lambda entries: spectral_norm(entries, problem.dtype, 1e-2),
                 lambda entries, lam, start: Estimate(
-                    solve_factored(entries, lam, start.low_rank, cap, inner, rng)[0]
+                    solve_factored(entries, lam, start.low_rank, cap, inner, rng)[0].x
                 ),
             )
             lam = penalty * problem.scale
         else:
             lam, start = checks.number("lam", lam), problem.start()
         given = problem.entries, lam / problem.scale, start.low_rank, cap, controls, rng
-        x, report = solve_proximal(*given, step or 1.0) if proximal else solve_factored(*given)
-        return problem.fit(Estimate(x), report, lam=lam, validation=validation)
+        found, report = solve_proximal(*given, step or 1.0) if proximal else solve_factored(*given)
+        return problem.fit(Estimate(found.x), report, lam=lam, validation=validation)
 
 
 def lambda_max(data: object, *, n_threads: int | None = None, backend: str | None = None) -> float:
@@ -117,6 +117,7 @@ def soft_impute_path(
         controls, x, fits = problem.controls(max_iter, tol), problem.start().low_rank, {}
         for lam in sorted(set(penalties), reverse=True):
             given = problem.entries, lam / problem.scale, x, problem.rank_limit(rank)
-            x, report = solve_factored(*given, controls, problem.rng)
+            found, report = solve_factored(*given, controls, problem.rng)
+            x = found.x
             fits[lam] = problem.fit(Estimate(x), report, lam=lam)
         return [fits[lam] for lam in penalties]

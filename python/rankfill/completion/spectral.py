@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankfill import kernels
+from rankfill.checks import Array
 from rankfill.completion.problem import Estimate
 from rankfill.linalg import LowRank
 from rankfill.observations import Entries
@@ -27,7 +28,7 @@ def fill_rank(entries: Entries, start: Estimate, rank: int, rng: np.random.Gener
     count = rank - kept.rank
     if count == 0:
         return start._replace(low_rank=kept)
-    residual = entries.residual(*kept.factors(), *start[1:])[0]
+    residual = entries.residual(*kept.factors(), *start.biases)[0]
     u, s, vt = new_directions(entries, residual, count, kept.u.dtype, rng)
     if kept.rank:
         u, s, vt = np.hstack([kept.u, u]), np.append(kept.s, s), np.hstack([kept.v, vt.T]).T
@@ -44,3 +45,16 @@ def new_directions(
     )
     # Each is a line search along one direction, shortened because they are taken together.
     return LowRank(u, 0.7 * s / entries.curvatures(u, v).diagonal(), v.T)
+
+
+def follow_triplets(
+    operator: kernels.Operator, k: int, guesses: Array, rng: np.random.Generator
+) -> LowRank:
+    """Leading triplets of an operator that differs little from one whose right vectors are `guesses`.
+
+    A few steps keep up with it, and what they miss the next call makes good.
+    """
+    small = min(operator.base.shape) <= max(100, 3 * k)
+    steps, seed = 1000 if small else 2 if guesses.shape[1] >= k - 1 else 8, int(rng.integers(2**63))
+    u, s, v, _, _ = kernels.truncated_svd(operator, k, -1.0, 0.0, steps, guesses, seed)
+    return LowRank(u, s, v.T)

@@ -19,7 +19,7 @@ _PATTERN_FEATURES = 32
 class Survey(NamedTuple):
     rows_are_variables: bool  # each variable has a noise level, and perhaps units, of its own
     units: Units | None
-    on_levels: bool  # many values share a few levels, as on a rating scale
+    bounded: tuple[bool, bool]  # whether the least and the greatest value are limits of the scale
 
 
 class _Lines(NamedTuple):
@@ -43,21 +43,24 @@ class _Lines(NamedTuple):
             else overall
         )
         scales = line_scales(counts, deviations, typical)
-        # The first two entries of a line only set its mean and scale; the rest gain from them.
-        sizes = np.where(spread, scales, 0.1 * typical)
-        gains = np.maximum(counts - 2, 0) * (math.log(overall) - np.log(sizes)) - np.log(counts)
+        # What a line's entries gain from its own scale, less the cost of naming its mean and scale.
+        sizes = np.where(spread | (counts < 2), scales, 0.1 * typical)
+        costs = np.log1p(np.abs(means - np.median(means)) / sizes) + np.log1p(
+            np.abs(np.log(sizes / typical))
+        )
+        gains = counts * (math.log(overall) - np.log(sizes)) - costs - np.log(counts)
         return cls(float(gains.sum()), counts, means, deviations, scales, typical)
 
 
-def survey(
-    entries: Entries, overall: float, described: Sequence[bool], rng: np.random.Generator
-) -> Survey:
-    """`overall` is the deviation of all values, or 1. `described` says which sides have features."""
+def survey(entries: Entries, described: Sequence[bool], rng: np.random.Generator) -> Survey:
+    """`described` says which sides have features."""
+    overall = entries.summary.deviation or 1.0
     sample = entries.sample(2000, rng)[2]
     on_levels = len(np.unique(sample)) <= min(32, len(sample) // 8)
     rows, cols = _Lines.of(entries, overall), _Lines.of(entries.T, overall)
-    # Tables have their variables in columns, unless the evidence is plain.
-    flipped = rows.evidence > cols.evidence + 5
+    # Tables have their variables in columns, and rarely far more variables than cases.
+    margin = 2.5 * len(entries) if len(rows.counts) > 2 * len(cols.counts) else 5
+    flipped = rows.evidence > cols.evidence + margin
     lines = rows if flipped else cols
 
     # Lines in the same units differ in size too, raters and the lines of any low-rank matrix among
@@ -69,8 +72,12 @@ def survey(
     dense = len(entries) > 0.2 * math.prod(entries.shape)
     constant_from = math.inf if on_levels and not dense else 10 if on_levels else 2
     constant = np.any((lines.deviations == 0) & (lines.counts >= constant_from))
+    # Many values share a few levels on a rating scale, and the lowest level in counts.
+    floored = on_levels or np.count_nonzero(sample == sample.min()) >= max(20, 0.05 * len(sample))
     units = Units(float(np.median(lines.means)), lines.typical, constant_from)
-    return Survey(flipped, units if unlike or apart or constant else None, on_levels)
+    return Survey(
+        flipped, units if unlike or apart or constant else None, (bool(floored), on_levels)
+    )
 
 
 def pattern_bases(entries: Entries, rng: np.random.Generator) -> tuple[Array | None, Array | None]:

@@ -28,7 +28,7 @@ class Variational:
     def __init__(self, cases: Lines, variables: Lines, floor: float) -> None:
         self.cases, self.variables, self.floor = cases, variables, floor
         self.size = len(cases.entries)
-        self.unit = cases.entries.mean_weight  # the size of the working values, squared
+        self.unit = cases.entries.tempered.mean_weight  # the size of the working values, squared
         self.free_energy = math.inf
         self.fading = False  # some direction is on its way out
         self._damping = 0.05
@@ -134,11 +134,7 @@ class Variational:
             gram = lines.gram if lines.prior_means is None else kernels.inner(means, means)
             energies *= np.sum(turn * (gram[:-1, :-1] @ turn), axis=0)
         # A direction at the edge of detection explains about this much of each cell.
-        edge = (
-            (m + n)
-            / float(self.variables.side.precision @ self.variables.counts)
-            / self.cases.entries.mean_weight
-        )
+        edge = (m + n) / float(self.variables.side.precision @ self.variables.counts) / self.unit
         keep = energies > 3e-3 * edge
         before, self.strengths = self.strengths, energies[keep] / edge
         self.fading = len(before) != self.rank or bool(
@@ -182,8 +178,9 @@ class Variational:
         """Add so many leading directions of the residual, for the priors to keep or to fade."""
         x, z = self.cases.side.means, self.variables.side.means
         biases = np.ascontiguousarray(x[:, -1]), np.ascontiguousarray(z[:, -1])
-        residual, _ = self.cases.entries.residual(x[:, :-1], z[:, :-1], *biases)
-        self.add(new_directions(self.cases.entries, residual, count, x.dtype, rng))
+        entries = self.cases.entries.tempered
+        residual, _ = entries.residual(x[:, :-1], z[:, :-1], *biases)
+        self.add(new_directions(entries, residual, count, x.dtype, rng))
         self.variables.side.precision = self.variables.side.precision / OPTIMISM
 
     def add(self, directions: LowRank) -> None:

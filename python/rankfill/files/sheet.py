@@ -51,7 +51,7 @@ class Sheet:
             cause = str(error).strip().rpartition("error: ")[2]
             raise ValueError(f"{path} is not one table from its first line on: {cause}") from None
         cells.index += 1
-        cells = _without_margins(cells)
+        cells = _without_margins(cells, long)
         if cells.empty:
             raise ValueError(f"{path} is empty")
         cells.columns = pd.RangeIndex(cells.shape[1])
@@ -139,7 +139,7 @@ def _parse(path: Path, separator: str, **options: Any) -> pd.DataFrame:
 def _as_categories(column: pd.Series[Any]) -> pd.Series[Any]:
     """Each distinct text is then interpreted once."""
     codes, texts = column.fillna("").factorize()
-    return pd.Series(pd.Categorical.from_codes(codes, texts), column.index)
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts)), column.index)
 
 
 def _columns_by(path: Path, separator: str) -> tuple[bool, int]:
@@ -149,16 +149,15 @@ def _columns_by(path: Path, separator: str) -> tuple[bool, int]:
     return top.shape[1] > 1, len(top)
 
 
-def _without_margins(cells: pd.DataFrame) -> pd.DataFrame:
-    """Spreadsheets save empty lines and columns around a table."""
+def _without_margins(cells: pd.DataFrame, long: bool) -> pd.DataFrame:
+    """Spreadsheets save empty lines and columns around a table. Those within a wide one are holes."""
     used = np.column_stack(
         [(column.cat.categories.str.strip() != "")[column.cat.codes] for _, column in cells.items()]
     )
-    return (
-        cells
-        if used.all()
-        else cells.iloc[np.flatnonzero(used.any(axis=1)), np.flatnonzero(used.any(axis=0))]
-    )
+    rows, cols = np.flatnonzero(used.any(axis=1)), np.flatnonzero(used.any(axis=0))
+    if len(rows) and not long:
+        rows, cols = np.arange(rows[0], rows[-1] + 1), np.arange(cols[0], cols[-1] + 1)
+    return cells if (len(rows), len(cols)) == cells.shape else cells.iloc[rows, cols]
 
 
 def _decimal_mark(cells: pd.DataFrame, separator: str) -> str:
@@ -182,8 +181,12 @@ def write_csv(frame: pd.DataFrame, path: Path | None, separator: str = ",", **op
     if path is None:
         frame.to_csv(sys.stdout, sep=separator, **options)
         return
-    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".npy", ".npz", ".mtx", ".json"):
-        raise ValueError(f"cannot write {path}: the output is delimited text, such as .csv or .tsv")
+    check_output(path)
     separator = "\t" if ".tsv" in path.suffixes else separator
     with replacing(path) as scratch:
         frame.to_csv(scratch, sep=separator, **options)
+
+
+def check_output(path: Path) -> None:
+    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".npy", ".npz", ".mtx", ".json"):
+        raise ValueError(f"cannot write {path}: the output is delimited text, such as .csv or .tsv")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from rankfill import checks
 from rankfill.checks import Array
 from rankfill.files.long import labels_of
 from rankfill.files.sheet import Sheet, write_csv
@@ -27,9 +28,12 @@ class WideTable:
             if self._is_numeric(place)
         ]
         if not self.places:
-            raise ValueError(f"{sheet.path} has no numeric column")
+            raise ValueError(
+                f"{sheet.path} has no numeric column; cells must be separated by commas, semicolons or tabs"
+            )
         self.values = np.column_stack([sheet.numbers(place) for place in self.places])
         self._refuse_long()
+        self._warn_of_text()
         names = [sheet.names[place] for place in self.places]
         self.observations = Observations.from_dense(pd.DataFrame(self.values, row_names, names))
 
@@ -57,6 +61,21 @@ class WideTable:
         if distinct and (self.sheet.names[0] == "" or not self._is_numeric(0)):
             return labels_of(self.sheet, 0)
         return None
+
+    def _warn_of_text(self) -> None:
+        """Amounts such as "1,200", "5%" or "$3" are not numbers, which their owner may not expect."""
+        for place in sorted(set(range(len(self.sheet.names))) - set(self.places)):
+            texts, codes = self.sheet.distinct(place)
+            amounts = texts.str.fullmatch(r"[-+$€£]*\s*\d+([ ,.']\d{3})*([.,]\d+)?\s*[%$€£]?")[
+                codes
+            ]
+            words = self.sheet.parse(place)[1]
+            if np.count_nonzero(amounts & words) > 0.5 * np.count_nonzero(words):
+                example = texts[codes][int(np.argmax(amounts & words))]
+                message = f"column {self.sheet.names[place]!r} holds text such as {example!r}"
+                checks.warn(
+                    f"{message}, so it is passed through and not filled", checks.DataWarning
+                )
 
     def _refuse_long(self) -> None:
         if not np.isnan(self.values).any() and frames.looks_long(self._as_typed()):

@@ -2,6 +2,7 @@
 
 from rankfill.kernels.backend import instruction_set, use
 from rankfill.kernels.dense import convert, inner, multiply, orthonormalize
+from rankfill.kernels.hessian import reduced_hessian
 from rankfill.kernels.index import Index, build_index, index_cells, transpose
 from rankfill.kernels.posterior import infer_rows
 from rankfill.kernels.ranking import top_n
@@ -14,12 +15,14 @@ from rankfill.kernels.sampled import (
     summarize,
     summarize_rows,
 )
+from rankfill.kernels.sgd import SgdSide, sgd_epoch, split_rows
 from rankfill.kernels.svd import Callbacks, Operator, Sparse, Svd, threshold, truncated_svd
 
 __all__ = [
     "Callbacks",
     "Index",
     "Operator",
+    "SgdSide",
     "Sparse",
     "Summary",
     "Svd",
@@ -32,9 +35,12 @@ __all__ = [
     "multiply",
     "orthonormalize",
     "predict",
+    "reduced_hessian",
     "residuals",
+    "sgd_epoch",
     "solve_rows",
     "sparse_product",
+    "split_rows",
     "summarize",
     "summarize_rows",
     "threshold",

@@ -30,6 +30,8 @@ class Index(NamedTuple):
         return np.repeat(np.arange(self.shape[0], dtype=np.int32), np.diff(self.offsets))
 
     def y(self, dtype: DTypeLike) -> Array:
+        if self.shift == 0 and self.scale == 1:
+            return self.values.astype(dtype)
         return ((self.values.astype(np.float64) - self.shift) / self.scale).astype(dtype)
 
     def w(self, dtype: DTypeLike) -> Array:

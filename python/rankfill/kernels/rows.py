@@ -43,7 +43,7 @@ def solve_rows(
         factors[i] = x[: factors.shape[1]]
         if bias is not None:
             bias[i] = x[-1]
-        loss += w @ (target - design @ x) ** 2
+        loss += float(w @ (target - design @ x) ** 2)
         gain += float(descent @ step) if len(target) else 0.0
     return float(loss), float(gain)
 

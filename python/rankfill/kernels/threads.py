@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -44,6 +45,12 @@ def cgroup_quota(membership: Path, root: Path) -> int:
     return quota
 
 
+@functools.cache
+def _find_blas(scipy_is_loaded: bool) -> ThreadpoolController:
+    """The search is slow, so it is repeated only once SciPy has brought a BLAS of its own."""
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _BlasLimit:
     """Holds BLAS to one thread for as long as any solve is running."""
 
@@ -52,9 +59,9 @@ class _BlasLimit:
         self.holders = 0
         self.limiter: Any = None
 
-    @functools.cached_property
+    @property
     def controller(self) -> ThreadpoolController:
-        return ThreadpoolController().select(user_api="blas")
+        return _find_blas("scipy.linalg" in sys.modules)
 
     def turn(self) -> Any:
         """threadpoolctl lets only one thread change OpenBLAS until that thread leaves a `with` block.

@@ -30,8 +30,11 @@ def check_sizes(fit: Any) -> None:
         )
         _check_side(posterior.rows, m, n, size)
         _check_side(posterior.cols, n, m, size)
-    else:
-        _expect(root=(fit.fold_in.root, rank, rank))
+    elif fit.fold_in is not None:
+        root, implicit = fit.fold_in.root, fit.fold_in.implicit
+        _expect(root=(root, rank, root.shape[-1]))
+        if implicit is not None:
+            _expect(implicit=(implicit, n, root.shape[-1]))
 
 
 def _check_side(side: Side, count: int, others: int, size: int) -> None:

@@ -40,7 +40,7 @@ class Regression:
         given_centres, spread = given.mean(axis=0, where=known), given.std(axis=0, where=known)
         # A few given features together weigh as much as the many of the pattern.
         boost = np.sqrt(max(1.0, 16 / max(width, 1)))
-        given_scales = np.where(spread > 0, spread, np.inf) / boost
+        given_scales = np.where(spread > 1e-12 * np.abs(given_centres), spread, np.inf) / boost
         empty = np.zeros(0)
         plan = cls(
             basis,
@@ -69,7 +69,8 @@ class Regression:
     def features(self, entries: Entries, given: Array) -> Array:
         if given.shape[1] != len(self.given_centres):
             raise ValueError(
-                f"the fit was made with {len(self.given_centres)} features, but got {given.shape[1]}"
+                f"the fit was made with {len(self.given_centres)} features, but got {given.shape[1]}; "
+                "pass them as row_features"
             )
         return self._assemble(self._pattern(entries), given)
 

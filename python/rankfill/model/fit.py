@@ -51,6 +51,8 @@ class Fit:
         The penalty of a solver that has one, and the held-out errors by which it was chosen.
     noise
         The noise's standard deviation, as `complete` learned it.
+    clusters
+        Each column's subspace, from `complete_subspaces`.
     """
 
     method: str
@@ -65,11 +67,12 @@ class Fit:
     report: Report
     seen: Pattern
     all_equal: bool  # the observed values
-    fold_in: Posterior | Ridge
+    fold_in: Posterior | Ridge | None
     bounds: tuple[float, float] | None = None
     lam: float | None = None
     validation: Validation | None = None
     noise: float | None = None
+    clusters: Array | None = None
     data: Observations | None = None  # not saved
 
     # fmt: off
@@ -303,6 +306,10 @@ class Fit:
 
     def _fold_in(self, new: Observations, row_features: Any) -> tuple[Surface, Pattern]:
         """The cells of new rows in the fit's columns, and which of them are known."""
+        if self.fold_in is None:
+            raise ValueError(
+                "this fit has full rank, so its rows do not determine new ones; refit with them"
+            )
         new = new.on_columns(self.col_axis)
         given = side_information("row_features", row_features, new.row_axis)
         with kernels.use():

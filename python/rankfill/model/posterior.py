@@ -150,6 +150,13 @@ class Posterior:
             centres=centres,
             scales=scales,
         )
+        # Where entries are too few the prior decides, which it can only while the noise is not tiny.
+        precision, noise = new.precision, rows.noise * self.cols.noise / self.weight
+        for level in (1e-3, 1e-6, 1e-9):
+            if noise < level:
+                new.precision = precision * (noise / level)
+                new.infer(entries, self.cols, prior_means, steps=10)
+        new.precision = precision
         for _ in range(10 if np.isfinite(rows.noise_count) else 2):
             losses, _ = new.infer(entries, self.cols, prior_means, steps=10)
             new.update_precision(losses, entries.counts())

@@ -10,6 +10,7 @@ from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.model.surface import Surface
 from rankfill.observations import Axis
+from rankfill.observations.split import runs
 
 
 class Pattern(NamedTuple):
@@ -25,8 +26,7 @@ class Pattern(NamedTuple):
     def select_rows(self, rows: Array) -> Pattern:
         """The position -1 has no entries."""
         counts = np.where(rows >= 0, self.offsets[rows + 1] - self.offsets[rows], 0)
-        offsets = np.append(0, np.cumsum(counts))
-        entries = np.repeat(self.offsets[rows] - offsets[:-1], counts) + np.arange(offsets[-1])
+        offsets, entries = runs(self.offsets[rows], counts)
         return Pattern(offsets, self.columns[entries])
 
     def select_cols(self, cols: Array, size: int) -> Pattern:

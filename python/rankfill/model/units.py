@@ -19,7 +19,7 @@ class Units:
     constant_from: float  # so many equal entries, and no other, make a line a constant
 
     def of(self, entries: Entries) -> tuple[Array, Array]:
-        _, means, deviations = entries.moments()
+        _, means, deviations = entries.tempered.moments()
         counts = entries.counts()
         scales = line_scales(counts, deviations, self.scale)
         # Not quite zero, so that a constant line still ranks the others' lines.

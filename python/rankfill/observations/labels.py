@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -44,12 +45,20 @@ class Axis:
             return str(position)
         return repr(self.labels[int(position) : int(position) + 1].tolist()[0])
 
+    def listing(self, positions: Array) -> str:
+        """For a message: "row 3", or "rows 1, 2, 3, 4, 5 and 20 more"."""
+        more = f" and {len(positions) - 5:,} more" if len(positions) > 5 else ""
+        plural = "s" * (len(positions) > 1)
+        return f"{self.noun}{plural} {', '.join(map(self.name, positions[:5]))}{more}"
+
     def names(self, positions: Array) -> Array:
         """The labels at `positions`; or the positions themselves, if there are no labels."""
         return positions if self.labels is None else self.labels.to_numpy()[positions]
 
     def locate(self, wanted: object) -> Array:
         """Positions, in the shape of `wanted`. An unknown label gets -1."""
+        if isinstance(wanted, Set):
+            wanted = list(wanted)
         if self.labels is None:
             return checks.positions(f"{self.noun}s", wanted, self.size)[0]
         import pandas as pd
@@ -63,8 +72,9 @@ class Axis:
         shape: tuple[int, ...]
         if isinstance(self.labels, pd.MultiIndex):
             flat = [wanted] if isinstance(wanted, tuple) else wanted
-            shape = () if isinstance(wanted, tuple) else (len(flat),)
-        elif isinstance(wanted, pd.Series | pd.Index):
+            places = self.labels.get_indexer(pd.MultiIndex.from_tuples(flat)).astype(np.int32)
+            return places.reshape(()) if isinstance(wanted, tuple) else places
+        if isinstance(wanted, pd.Series | pd.Index):
             flat, shape = wanted, wanted.shape
         else:
             array = wanted if isinstance(wanted, np.ndarray) else np.array(wanted, object)

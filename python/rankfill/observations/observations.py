@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -229,6 +229,14 @@ class Observations:
         test._adopt(select(self.index, held))
         return train, test
 
+    def shares(self, count: int, rng: np.random.Generator) -> Iterator[Observations]:
+        """A random partition of the entries."""
+        owners = rng.permutation(len(self)) % count
+        for share in range(count):
+            part = copy.copy(self)
+            part.index = select(self.index, owners == share)
+            yield part
+
     def entries(self, dtype: DTypeLike, shift: float = 0.0, scale: float = 1.0) -> Entries:
         """The working form, in which solvers see (values - shift) / scale."""
         return Entries.of(self.index._replace(shift=shift, scale=scale), dtype)
@@ -255,6 +263,10 @@ class Observations:
     def on_columns(self, fitted: Axis) -> Observations:
         """The entries in a fit's columns, less those in columns that it does not know."""
         places = self.col_axis.places_in(fitted, whole=self.form is not None)
+        if len(places) and np.all(places < 0) and self.form is not None:
+            raise ValueError(
+                f"the fit knows none of these columns; it has {fitted.listing(np.arange(fitted.size))}"
+            )
         index = (
             self.index
             if np.all(places >= 0)

@@ -77,7 +77,8 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
     def _table(self, X: Any, reset: bool) -> Array:
         dtypes = [np.float64, np.float32]
         table = validate_data(self, X, reset=reset, dtype=dtypes, ensure_all_finite="allow-nan")
-        return np.where(table == self.missing_values, np.nan, table)
+        marker = checks.reals("missing_values", self.missing_values).astype(table.dtype)
+        return np.where(table == marker, np.nan, table)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,22 @@
+"""Say whether a file's entries can determine its holes.
+
+examples:
+  rankfill diagnose table.csv
+  rankfill diagnose ratings.csv --long --rank 10
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from rankfill.cli import arguments
+from rankfill.completion import diagnose
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_data(parser)
+    parser.add_argument("--rank", type=int, help="learned from the data by default")
+
+
+def run(args: argparse.Namespace) -> None:
+    print(diagnose(arguments.read_data(args)[0], args.rank))
