@@ -3,7 +3,6 @@
 
 #include <cstring>
 #include <memory>
-#include <new>
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -28,7 +27,11 @@ class Buffer {
   explicit Buffer(Size size = 0) : size_(size) {
     if (size <= 0) return;
     const std::size_t bytes = sizeof(T) * size;
-    data_.reset(static_cast<T*>(::operator new(bytes, std::align_val_t(kCacheLine))));
+    // Aligned by hand: an aligned allocation cannot reuse a freed block of the same size, so a loop
+    // of them makes the heap grow.
+    block_.reset(new char[bytes + kCacheLine]);
+    const auto address = reinterpret_cast<std::uintptr_t>(block_.get());
+    data_ = reinterpret_cast<T*>(block_.get() + kCacheLine - address % kCacheLine);
 #ifdef MADV_HUGEPAGE
     // Gathers from small pages spend their time on TLB misses.
     if (bytes >= (1u << 22)) {
@@ -37,7 +40,7 @@ class Buffer {
     }
 #endif
   }
-  T* data() const { return data_.get(); }
+  T* data() const { return data_; }
   T& operator[](Size i) const { return data()[i]; }
   // Room for `size` elements. Growing loses the contents.
   T* reserve(Size size) {
@@ -46,10 +49,8 @@ class Buffer {
   }
 
  private:
-  struct Free {
-    void operator()(T* data) const { ::operator delete(data, std::align_val_t(kCacheLine)); }
-  };
-  std::unique_ptr<T, Free> data_;
+  std::unique_ptr<char[]> block_;
+  T* data_ = nullptr;
   Size size_;
 };
 

@@ -99,7 +99,8 @@ void descend_block(const Index& index, const std::int64_t* begins, const std::in
         Line<T>& line = *column[b];
         // The update moves the entry's own prediction by about `reach` times its residual.
         const T reach = w[e + b] * (row.step * line.size + line.step * row.size);
-        r[b] = (y[e + b] - line.bias - row.bias - r[b]) * (reach > 1 ? w[e + b] / reach : w[e + b]);
+        r[b] = (y[e + b] - line.bias - row.bias - r[b]) *
+               (EIGEN_PREDICT_FALSE(reach > 1) ? w[e + b] / reach : w[e + b]);
         total += r[b];
         steps[b] = line.step * r[b];
         keeps[b] = line.step * line.shrink;

@@ -31,9 +31,9 @@ def svdpp_movielens(shared: Shared) -> Case:
     settings = [{"rank": 20, "lam": lam, "bias": True, "svdpp": True} for lam in (10, 15, 20)]
     contenders = [
         Contender("rankfill SVD++", "own", "ours.sgd", settings, range(1, 12)),
-        Contender("Surprise SVD++", "python", "peers.surprise", [{"model": "SVDpp"}], (12, 16, 20)),
+        Contender("Surprise SVD++", "python", "peers.surprise", [{"model": "SVDpp"}], (20,)),
     ]
-    return Case(triplets(split), rmse(split.test[2]), "test RMSE", 0.8565, contenders)
+    return Case(triplets(split), rmse(split.test[2]), "test RMSE", 0.856, contenders)
 
 
 def solvers_exact_10k(shared: Shared) -> Case:

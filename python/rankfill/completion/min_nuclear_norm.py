@@ -17,6 +17,8 @@ from rankfill.linalg import LowRank
 from rankfill.model import Fit
 from rankfill.observations import Entries
 
+_EXACT_PENALTY = 0.01  # for delta = 0, as a share of the penalty that gives zero
+
 
 def min_nuclear_norm(
     data: object,
@@ -52,7 +54,12 @@ def min_nuclear_norm(
         x, lam, report = _iterate(
             problem.entries, delta / problem.scale, start, controls, problem.rng
         )
-        return problem.fit(Estimate(x), report, lam * problem.scale if delta else None)
+        if delta:
+            return problem.fit(Estimate(x), report, lam * problem.scale)
+        # New rows are fitted about as closely as these were.
+        return problem.fit(
+            Estimate(x), report, fold_in=problem.ridge(Estimate(x), lam * tol / _EXACT_PENALTY)
+        )
 
 
 def _iterate(
@@ -67,7 +74,7 @@ def _iterate(
 
     y = target = entries.clipped(math.inf, dtype)
     search = _PenaltySearch(delta, top, size)
-    lam, gap, error = search.propose() if delta else 0.01 * top, 1.0, 1.0
+    lam, gap, error = search.propose() if delta else _EXACT_PENALTY * top, 1.0, 1.0
     solved_at = lam
     for _ in loop:
         inner = rough(controls, 300, max(0.2 * controls.tol, min(1e-2, 0.05 * error), 1e-14))

@@ -87,8 +87,8 @@ class RankSearch:
         stay, and keep those lines wrong. If it is real, the next offer brings it back for good.
         """
         strengths = self.state.strengths
-        return np.logical_and(
-            self.state.reaches() < 0.03, strengths < 1e-3 * strengths.max(initial=0)
+        return np.asarray(
+            np.logical_and(self.state.reaches() < 0.03, strengths < 1e-3 * strengths.max(initial=0))
         )
 
     def _weak_tail(self) -> Array:
@@ -96,7 +96,7 @@ class RankSearch:
         strengths = self.state.strengths
         weak = strengths < 2
         apart = weak.all() or not weak.any() or strengths[~weak].min() > 5 * strengths[weak].max()
-        return np.logical_and(weak, apart and weak.sum() <= 4)
+        return np.asarray(weak & (apart and weak.sum() <= 4))
 
     def _offer(self, count: int) -> None:
         count = max(0, min(count, self._cap - self.state.rank))

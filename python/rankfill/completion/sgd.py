@@ -85,7 +85,8 @@ def _iterate(
     floor = 1e3 * state.entries.rounding(state.left.dtype)
     for _ in loop:
         before = state.copy()
-        reached = state.epoch(lam, rate, rng)
+        with np.errstate(over="ignore", invalid="ignore"):  # divergence shows in the objective
+            reached = state.epoch(lam, rate, rng)
         gain = (objective - reached) / objective if objective > floor else 0.0
         error = abs(gain) / min(rate, 1.0)
         if fixed is None:
