@@ -16,14 +16,13 @@ namespace rankfill {
 template <class T>
 class Lanczos {
  public:
-  // A has at least as many rows as columns. `steps` counts products with A'A over all runs.
+  // A has at least as many rows as columns.
   Lanczos(const Operator<T>& a, const SvdRequest<T>& request, const Svd<T>& locked,
-          RandomBlocks& random, Size& steps)
+          RandomBlocks& random)
       : a_(a),
         request_(request),
         locked_(locked),
         random_(random),
-        steps_(steps),
         free_(a.cols - locked.v.cols),
         most_(request.k - locked.v.cols) {}
 
@@ -60,12 +59,13 @@ class Lanczos {
 
   void start() {
     // A gather moves whole cache lines, so narrower blocks would be no cheaper.
-    const Size line = kCacheLine / sizeof(T), guesses = locked_.v.cols ? 0 : request_.start.cols;
+    const Size line = kCacheLine / sizeof(T), used = std::min(locked_.v.cols, request_.start.cols);
+    const Size guesses = request_.start.cols - used;
     const Size least = guesses ? guesses + 2 : most_ > 8 ? 16 : line;
     width_ = std::min(free_, ceil_div(least, line) * line);
     set_width(width_);
     random_.fill<T>(block_);
-    copy(request_.start.columns(0, std::min(guesses, width_)),
+    copy(request_.start.columns(used, std::min(guesses, width_)),
          block_.columns(0, std::min(guesses, width_)));
     orthonormalize(block_, {locked_.v}, random_);
     reserve(request_.floor < 0 ? most_ : std::min(most_, width_));
@@ -249,10 +249,9 @@ class Lanczos {
   const SvdRequest<T>& request_;
   const Svd<T>& locked_;
   RandomBlocks& random_;
-  Size& steps_;
   const Size free_, most_;  // dimensions that are not locked; triplets that are still wanted
 
-  Size width_ = 0, capacity_ = 0, size_ = 0, coupled_from_ = 0, wanted_ = 0;
+  Size steps_ = 0, width_ = 0, capacity_ = 0, size_ = 0, coupled_from_ = 0, wanted_ = 0;
   double scale_ = 0;
   bool settled_ = false;
   Table<T> basis_, block_, spare_, image_;

@@ -75,9 +75,8 @@ Svd<T> truncated_svd(const Operator<T>& a, const SvdRequest<T>& request) {
   }
   Svd<T> svd{Table<T>(a.rows, 0), Table<T>(a.cols, 0), {}, {}};
   RandomBlocks random(request.seed);
-  Size steps = 0;
   while (svd.v.cols < request.k && count_above(svd, request.floor) == svd.v.cols) {
-    Svd<T> found = Lanczos<T>(a, request, svd, random, steps).run();
+    Svd<T> found = Lanczos<T>(a, request, svd, random).run();
     svd = merge(std::move(svd), std::move(found));
   }
   truncate(svd, std::min(svd.v.cols, count_above(svd, request.floor) + 1));

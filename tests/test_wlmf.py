@@ -128,3 +128,16 @@ def test_rlmf_also_finds_the_rank(spoiled):
     fit = rf.wlmf(table, 10, model="rlmf")
     assert fit.rank == 5
     assert error(fit.to_dense(), truth) < 1e-4
+
+
+def test_the_chosen_penalty_lets_in_weak_directions():
+    table, truth = planted((100, 100), 4, observed=0.4, condition=30)
+    assert error(rf.wlmf(table, 4).to_dense(), truth) < 1e-3
+
+
+def test_one_factor_keeps_descending_where_the_mean_dominates():
+    table = planted((200, 200), 8, observed=0.3, noise=0.5)[0] + 50
+    one, two = (
+        rf.wlmf(table, 12, theta=0.5, w0=3, **options) for options in ({"model": "wnnm"}, {"c": 2})
+    )
+    assert one.objective < 1.01 * two.objective

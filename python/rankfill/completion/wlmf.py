@@ -140,6 +140,7 @@ def _fit_log_norm(
         inner = rough(controls, 300, 1e-4)
         theta, start, validation = _choose_theta(
             problem,
+            rank,
             lambda entries, theta, start: solve(entries, theta * per_theta, start, inner)[0],
         )
         level = theta * per_theta
@@ -151,7 +152,7 @@ def _fit_log_norm(
 
 
 def _choose_theta(
-    problem: Problem, solve: Callable[[Entries, float, LowRank], Estimate]
+    problem: Problem, rank: int, solve: Callable[[Entries, float, LowRank], Estimate]
 ) -> tuple[float, LowRank, Validation | None]:
     """Walk from 0.5 by factors of 2 for as long as the held-out error falls.
 
@@ -169,14 +170,20 @@ def _choose_theta(
         tried[theta] = math.sqrt(estimate.loss(test) / test.total_weight), estimate.low_rank
         return tried[theta][0]
 
-    factor = 0.5 if error(0.25, blank) <= error(0.5, blank) else 2.0
+    factor = 0.5 if error(0.25, blank) <= 1.02 * error(0.5, blank) else 2.0
     previous, theta = (0.5, 0.25) if factor < 1 else (0.25, 0.5)
-    while 1e-6 < theta < 64 and tried[theta][0] <= tried[previous][0] * (
-        0.999 if tried[theta][1].rank else 1
-    ):
-        steep = factor < 1 and tried[theta][0] / tried[previous][0] < (theta / previous) ** 0.7
-        previous, theta = theta, theta * (0.1 if steep else factor)
+    while 1e-8 < theta < 64:
+        ratio, found = tried[theta][0] / (tried[previous][0] or 1), tried[theta][1].rank
+        # On a plateau, a lower penalty may yet let in a weak direction.
+        plateau = factor < 1 and ratio < 1.02 and found < rank
+        if ratio > 0.999 and not plateau:
+            break
+        steep = factor < 1 and ratio < (theta / previous) ** 0.7
+        if steep and theta < 1e-5:
+            break
+        previous, theta = theta, theta * (0.1 if steep or ratio > 0.98 > factor else factor)
         error(theta, tried[previous][1] if steep else blank)
     best, thetas = min(tried, key=lambda each: tried[each][0]), sorted(tried, reverse=True)
     errors = np.array([tried[each][0] for each in thetas]) * problem.scale
-    return best, tried[best][1], Validation(np.array(thetas), errors)
+    start = tried[best][1] if best < 0.01 else blank  # with all entries, more directions may hold
+    return best, start, Validation(np.array(thetas), errors)

@@ -59,7 +59,8 @@ def truncated_svd(
     """The k leading singular triplets, or fewer, ending with the first at or below `floor`.
 
     The native kernel iterates until each value is within a relative `tol`, for at most `max_steps`
-    block products with A'A, and can begin from guesses `start` of the right vectors. The twin
+    block products with A'A in each range of magnitudes, and
+    can begin from guesses `start` of the right vectors. The twin
     always works to full precision. Raises FloatingPointError if the operator is not finite.
     """
     count = k if floor < 0 else min(k, 8)
