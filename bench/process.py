@@ -40,6 +40,9 @@ class Worker:
 
     def run(self, settings: dict[str, Any]) -> Run:
         time.sleep(0.2)  # for the last worker's threads to stop spinning
+        # A virtual machine hands idle memory back to its host, and whoever ran after a pause would
+        # pay to fetch it again. So every run starts with the same supply of recently used pages.
+        np.ones(10**8)
         Path(f"/proc/{self._process.pid}/clear_refs").write_text("5")
         before = self._memory("VmRSS")
         self._send(" ".join(f"{key}={value}" for key, value in settings.items()))

@@ -132,7 +132,7 @@ def test_rlmf_also_finds_the_rank(spoiled):
 
 def test_the_chosen_penalty_lets_in_weak_directions():
     table, truth = planted((100, 100), 4, observed=0.4, condition=30)
-    assert error(rf.wlmf(table, 4).to_dense(), truth) < 1e-3
+    assert error(rf.wlmf(table, 4).to_dense(), truth) < 0.1 / 30  # a tenth of the weakest
 
 
 def test_one_factor_keeps_descending_where_the_mean_dominates():

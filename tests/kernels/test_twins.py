@@ -178,9 +178,8 @@ def test_infer_rows(rng, index, dtype, rank, steps):
 
 @pytest.mark.parametrize("n", [0, 1, 10, 1400])
 def test_top_n(rng, index, dtype, n):
-    left, right = (
-        rng.integers(-3, 4, (size, 5)).astype(dtype) for size in index.shape
-    )  # with ties
+    """Small integers give many ties."""
+    left, right = (rng.integers(-3, 4, (size, 5)).astype(dtype) for size in index.shape)
     compare(kernels.top_n, left, right, index.offsets, index.columns, n)
 
 

@@ -28,7 +28,7 @@ class Variational:
     def __init__(self, cases: Lines, variables: Lines, floor: float) -> None:
         self.cases, self.variables, self.floor = cases, variables, floor
         self.size = len(cases.entries)
-        self.unit = cases.entries.tempered.mean_weight  # the size of the working values, squared
+        self.unit = cases.entries.tempered.mean_weight  # of the noise, for values of size 1
         self.free_energy = math.inf
         self.fading = False  # some direction is on its way out
         self._damping = 0.05
@@ -70,9 +70,8 @@ class Variational:
         precision = variables.side.precision
         energy += 0.5 * float(losses @ precision - variables.counts @ np.log(precision))
         if energy > self.free_energy + 1e-2 * self.size:
-            self._damping = min(
-                1.0, 4 * self._damping
-            )  # at 1 the regression's step cannot overshoot
+            # At a damping of 1 the regression's step cannot overshoot.
+            self._damping = min(1.0, 4 * self._damping)
         self.free_energy = energy
         if self.rank:
             self._translate(cases, variables)

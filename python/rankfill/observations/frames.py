@@ -82,7 +82,7 @@ def looks_long(frame: pd.DataFrame) -> bool:
 
 
 def fill_frame(frame: pd.DataFrame, places: list[int], filled: Array) -> pd.DataFrame:
-    """A copy of `frame` in which the columns at `places` have their holes taken from `filled`."""
+    """A copy of `frame` in which the columns at `places` hold the values of `filled`."""
     import pandas as pd
 
     if len(places) == frame.shape[1] and all(dtype == filled.dtype for dtype in frame.dtypes):
@@ -90,10 +90,11 @@ def fill_frame(frame: pd.DataFrame, places: list[int], filled: Array) -> pd.Data
     result = frame.copy()
     for position, place in enumerate(places):
         column = frame.iloc[:, place]
-        holes = column.isna().to_numpy()
+        holes = numbers_of(column) != filled[:, position]
         if holes.any():
-            # Only pandas's nullable integers can have holes, and the estimates are not whole.
-            column = column.astype("Float64") if column.dtype.kind in "iu" else column.copy()
+            nullable = not isinstance(column.dtype, np.dtype)
+            whole = column.dtype.kind in "iu"  # which the estimates are not
+            column = column.astype("Float64" if nullable else "float64") if whole else column.copy()
             cells: Any = column.array
             cells[holes] = filled[holes, position].astype(
                 getattr(cells.dtype, "numpy_dtype", float)
