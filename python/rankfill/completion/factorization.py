@@ -86,15 +86,8 @@ def fit_factors(
     ) -> tuple[Estimate, Report]:
         # Gross errors would own the leading singular vectors.
         tame = entries.clipped(3 * entries.median_size(), problem.dtype) if absolute else entries
-        return solve(
-            entries,
-            lam,
-            _with_biases(
-                fill_rank(tame, start if bias else Estimate(start.low_rank), rank, problem.rng),
-                bias,
-            ),
-            controls,
-        )
+        start = fill_rank(tame, start if bias else Estimate(start.low_rank), rank, problem.rng)
+        return solve(entries, lam, _with_biases(start) if bias else start, controls)
 
     def largest(entries: Entries) -> float:
         """About the least lam at which the factors vanish."""
@@ -118,8 +111,8 @@ def fit_factors(
     return problem.fit(estimate, report, lam, validation, fold_in=fold_in)
 
 
-def _with_biases(start: Estimate, bias: bool) -> Estimate:
-    if not bias or start.row_bias is not None:
-        return Estimate(start.low_rank, *start.biases)
+def _with_biases(start: Estimate) -> Estimate:
+    if start.row_bias is not None:
+        return start
     (m, n), dtype = start.low_rank.shape, start.low_rank.u.dtype
     return Estimate(start.low_rank, np.zeros(m, dtype), np.zeros(n, dtype))

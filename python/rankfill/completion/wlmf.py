@@ -154,7 +154,7 @@ def _fit_log_norm(
 def _choose_theta(
     problem: Problem, rank: int, solve: Callable[[Entries, float, LowRank], Estimate]
 ) -> tuple[float, LowRank, Validation | None]:
-    """Walk from 0.5 by factors of 2 for as long as the held-out error falls.
+    """Walk from 0.5 while the held-out error falls, or stays level with directions to spare.
 
     Each fit begins anew, since a lower penalty cannot revive a direction; except where the error
     falls with the penalty, which means that only its bias is left to remove.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -96,13 +95,12 @@ class Entries:
     def standardized(self, centres: Array, scales: Array) -> Entries:
         """The entries (y - centres_i) / scales_i."""
 
-        def convert(index: Index, lines: Array) -> Index:
+        def convert(index: Index, lines: Array) -> Array:
             values = (index.y(np.float64) - centres[lines]) / scales[lines]
-            return Index(*index[:3], values.astype(index.values.dtype), index.weights)
+            return np.asarray(values, index.values.dtype)
 
-        return Entries(
-            convert(self.by_row, self.by_row.rows()), convert(self.by_col, self.by_col.columns)
-        )
+        row, col = self.by_row, self.by_col
+        return self._with_values(convert(row, row.rows()), convert(col, col.columns))
 
     def pattern_product(self, x: Array) -> Array:
         """The product of x with the matrix that is 1 at every entry."""
@@ -120,10 +118,10 @@ class Entries:
         """About the median of |y|, or 1 if that is zero."""
         return float(np.median(np.abs(self.sample(10_000, np.random.default_rng(0))[2]))) or 1.0
 
-    def _with_values(self, values: Callable[[Index], Array]) -> Entries:
-        return Entries(
-            *(Index(*each[:3], values(each), each.weights) for each in (self.by_row, self.by_col))
-        )
+    def _with_values(self, by_row: Array, by_col: Array) -> Entries:
+        """The same pattern and weights, with new values in each order."""
+        row, col = self.by_row, self.by_col
+        return Entries(Index(*row[:3], by_row, row.weights), Index(*col[:3], by_col, col.weights))
 
     @cached_property
     def tempered(self) -> Entries:
@@ -145,18 +143,20 @@ class Entries:
 
     def clipped(self, limit: float, dtype: DTypeLike) -> Entries:
         """A copy in `dtype`, with |y| at most `limit`."""
-        return self._with_values(lambda index: index.y(dtype).clip(-limit, limit))
+        orders = self.by_row, self.by_col
+        return self._with_values(*(index.y(dtype).clip(-limit, limit) for index in orders))
 
     def plus(self, other: Entries, factor: float) -> Entries:
         """y + factor * the other's y, on the same pattern."""
-        added = iter((other.by_row, other.by_col))
 
-        def combine(index: Index) -> Array:
-            result = next(added).y(index.values.dtype) * factor
-            result += index.y(result.dtype)
+        def combine(own: Index, added: Index) -> Array:
+            result = added.y(own.values.dtype) * factor
+            result += own.y(result.dtype)
             return result
 
-        return self._with_values(combine)
+        return self._with_values(
+            combine(self.by_row, other.by_row), combine(self.by_col, other.by_col)
+        )
 
     def dot(self, other: Entries) -> float:
         """sum y * the other's y, on the same pattern."""
@@ -222,8 +222,7 @@ class Entries:
 
     def minus(self, left: Array, right: Array) -> Entries:
         """The entries y - left right', with their weights."""
-        by_row, by_col = self._residuals(left, right), self.T._residuals(right, left)
-        return self._with_values(lambda index: by_row if index is self.by_row else by_col)
+        return self._with_values(self._residuals(left, right), self.T._residuals(right, left))
 
     def absolute_loss(self, left: Array, right: Array, *biases: Array | None) -> float:
         """sum w |r|"""
