@@ -10,11 +10,12 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(OpenMP COMPONENTS CXX)
 
 file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 
 # Each instruction set is a module of its own. The linker keeps one copy of every template, so
 # objects compiled with different flags must never meet.
 function(add_kernels isa)
-  pybind11_add_module(_${isa} MODULE ${sources})
+  pybind11_add_module(_${isa} MODULE ${sources} ${bindings})
   target_include_directories(_${isa} SYSTEM PRIVATE third_party/eigen)
   target_compile_definitions(_${isa} PRIVATE RANKFILL_MODULE=_${isa} EIGEN_DONT_PARALLELIZE)
   target_compile_options(_${isa} PRIVATE ${ARGN})
@@ -29,8 +30,8 @@ function(add_kernels isa)
 endfunction()
 
 if(NOT MSVC)
-  # Nothing in these two is hot, and they are the slowest to compile.
-  set_source_files_properties(cpp/bindings.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  # Nothing in these is hot, and they are the slowest to compile.
+  set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
   set_source_files_properties(cpp/eigenvalues.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 

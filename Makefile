@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-CPP := $(wildcard cpp/*.cpp cpp/*.hpp)
+CPP := $(wildcard cpp/*.?pp cpp/bindings/*.?pp)
 
 .PHONY: demo test lint format bench build clean
 

@@ -72,6 +72,20 @@ SmallMatrix inner(View<T> a, const Table<T>& b, const double* weights = nullptr)
 template <class From, class To>
 void convert(View<From> a, const double* scales, const Table<To>& out);
 
+// ---- scatter.cpp
+
+// Writes the means, and the sums of squares about them, into the two rows of `out`.
+template <class T>
+void column_moments(View<T> a, View<double> out);
+
+struct Centres {
+  View<double> means;
+  const std::int32_t* groups;  // the row of `means` for each row; null: the first
+};
+
+template <class T>
+void scatter(View<T> a, const Centres& centres, View<double> out);
+
 // ---- solve_rows.cpp
 
 struct Solved {

@@ -50,3 +50,16 @@ def sampled(side, rank, count, noise=0.0, seed=0):
     rows, cols = np.divmod(rng.choice(side**2, count, replace=False), side)
     values = truth[rows, cols] + noise * rng.standard_normal(count)
     return rf.Observations(rows, cols, values, truth.shape), truth
+
+
+def corrupted(shape, rank, share=0.05, seed=0):
+    """A low-rank matrix with gross errors in a share of its cells, its truth, and the errors."""
+    rng, truth = np.random.default_rng(seed + 1), planted(shape, rank, seed=seed)[1]
+    errors = (rng.random(shape) < share) * rng.uniform(1, 10, shape) * rng.choice([-1, 1], shape)
+    return truth + errors, truth, errors
+
+
+def with_spectrum(values, shape, seed=0):
+    rng = np.random.default_rng(seed)
+    u, v = (np.linalg.qr(rng.normal(size=(size, len(values))))[0] for size in shape)
+    return (u * values) @ v.T

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rankfill as rf
-from problems import from_ratings, planted, ratings
+from problems import corrupted, from_ratings, planted, ratings
 from rankfill.cli import main
 from rankfill.completion import SOLVERS
 
@@ -160,3 +160,25 @@ def test_predict_finds_its_columns_by_name(run):
     run("complete in.csv --long --save model", text="user,item,r\n1,1,1\n1,2,5\n2,1,2\n")
     predicted = run("predict model in.csv", text="item,user\n2,1\n").split(",")[-1]
     assert float(predicted) == pytest.approx(rf.load("model").predict(1, 2))
+
+
+def test_svd(run):
+    table = TABLE.fillna(0)
+    assert "--holes-are-zero" in run("svd in.csv", status=1, text=TEXT)
+    report = run("svd in.csv --holes-are-zero -k 2 -o near.csv --left u.csv --right v.csv")
+    u, s, vt = np.linalg.svd(table, full_matrices=False)
+    assert f"{s[1]:.7g}" in report
+    assert_allclose(pd.read_csv("near.csv"), u[:, :2] * s[:2] @ vt[:2], atol=1e-9)
+    right = pd.read_csv("v.csv", index_col=0)
+    assert list(right.index) == list("abcde")
+    assert_allclose(np.abs(right), np.abs(vt[:2].T), atol=1e-9)
+
+
+def test_rpca(run):
+    X, truth, errors = corrupted((60, 50), 2)
+    run(
+        "rpca in.csv -o clean.csv --sparse errors.csv",
+        text=pd.DataFrame(X).add_prefix("c").to_csv(),
+    )
+    assert_allclose(pd.read_csv("clean.csv", index_col=0), truth, atol=1e-4)
+    assert_allclose(pd.read_csv("errors.csv")["error"], errors[errors != 0], atol=1e-4)

@@ -7,13 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.linalg import aslinearoperator
 
 import rankfill as rf
+from problems import with_spectrum
 from rankfill import kernels
-
-
-def with_spectrum(values, shape, seed=0):
-    rng = np.random.default_rng(seed)
-    u, v = (np.linalg.qr(rng.normal(size=(size, len(values))))[0] for size in shape)
-    return (u * values) @ v.T
 
 
 def check(found, dense, k, value_error, residual):
@@ -46,6 +41,14 @@ def test_hard_spectra_to_full_precision(name, k, dtype):
     a = with_spectrum(SPECTRA[name], (400, 300)).astype(dtype)
     eps = np.finfo(dtype).eps
     check(rf.svd(aslinearoperator(a), k, tol=0), a, k, 100 * eps, 2000 * eps)
+
+
+@pytest.mark.parametrize("name", SPECTRA)
+@pytest.mark.parametrize("shape", [(300, 300), (1000, 300), (300, 1000)])
+@pytest.mark.parametrize("k", [50, 300])
+def test_hard_spectra_of_arrays(name, shape, k, dtype):
+    a, eps = with_spectrum(SPECTRA[name], shape).astype(dtype), np.finfo(dtype).eps
+    check(rf.svd(a, k, tol=0), a, k, 100 * eps, 2000 * eps)
 
 
 @pytest.mark.parametrize("name", SPECTRA)

@@ -76,3 +76,10 @@ def tables(data):
 def recommend(data):
     fit = rf.complete(_observed(data, None))
     return lambda: fit.recommend(n=10), lambda found: {"best": found[0]}
+
+
+def robust_pca(data):
+    def export(found):
+        return {"low_rank": found.low_rank.to_dense()}
+
+    return lambda rank: rf.robust_pca(data["matrix"], rank), export

@@ -1,6 +1,7 @@
 """The Python peers. Each imports its package when called, so that a missing one is only missing."""
 
 import contextlib
+import importlib
 import io
 import os
 
@@ -149,3 +150,40 @@ def implicit(data):
     return lambda: model.recommend(np.arange(seen.shape[0]), seen, N=10), lambda found: {
         "best": found[0]
     }
+
+
+def pyrpca(data):
+    from pyrpca import rpca_pcp_ialm
+
+    def fit(effort):
+        weight = max(data["matrix"].shape) ** -0.5
+        return rpca_pcp_ialm(data["matrix"], weight, tol=effort, verbose=False)
+
+    return fit, lambda parts: {"low_rank": parts[0]}
+
+
+def rpca(data):
+    from rpca import RobustPCA
+
+    def fit(effort, rank):
+        with contextlib.redirect_stdout(io.StringIO()):
+            return RobustPCA(n_components=rank, tol=effort, verbose=False).fit(data["matrix"])
+
+    return fit, lambda model: {"low_rank": model.low_rank_ + model.mean_}
+
+
+def estimator(data):
+    """Serves ours too, since only the import differs."""
+    packages = {
+        name: importlib.import_module(name)
+        for name in ("rankfill.sklearn", "sklearn.decomposition")
+    }
+    matrix = matrix_of(data)
+
+    def fit(package, model, method, k, calls):
+        for _ in range(calls):
+            fitted = getattr(packages[package], model)(k, random_state=0)
+            getattr(fitted, method)(matrix)
+        return fitted
+
+    return fit, lambda model: {"s": model.singular_values_}

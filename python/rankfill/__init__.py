@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from rankfill.applications import Transitions, estimate_transitions
 from rankfill.checks import ConvergenceWarning, DataWarning
 from rankfill.completion import (
     Diagnosis,
@@ -24,6 +25,24 @@ from rankfill.completion import (
     svt,
     wlmf,
 )
+from rankfill.decomposition import (
+    Decomposition,
+    Discriminants,
+    PrincipalComponents,
+    anchored_decomposition,
+    anchored_low_rank_projection,
+    approximate,
+    condition_number,
+    denoise,
+    effective_rank,
+    lda,
+    pca,
+    robust_pca,
+    singular_values,
+    sparse_edit_projection,
+    split_signal,
+    transfer_pca,
+)
 from rankfill.kernels import instruction_set
 from rankfill.linalg import LowRank, svd, threshold
 from rankfill.model import Fit, load
@@ -34,30 +53,48 @@ __version__ = "0.1.0"
 __all__ = [
     "ConvergenceWarning",
     "DataWarning",
+    "Decomposition",
     "Diagnosis",
+    "Discriminants",
     "Fit",
     "LowRank",
     "Observations",
+    "PrincipalComponents",
+    "Transitions",
     "als",
     "altmin",
+    "anchored_decomposition",
+    "anchored_low_rank_projection",
+    "approximate",
     "complete",
     "complete_subspaces",
+    "condition_number",
+    "denoise",
     "diagnose",
+    "effective_rank",
+    "estimate_transitions",
     "gauss_newton",
     "instruction_set",
     "iterative_svd",
     "lambda_max",
+    "lda",
     "load",
     "min_nuclear_norm",
     "optspace",
+    "pca",
     "residuals",
+    "robust_pca",
     "sgd",
+    "singular_values",
     "soft_impute",
     "soft_impute_path",
     "solve_rows",
+    "sparse_edit_projection",
+    "split_signal",
     "svd",
     "svt",
     "threshold",
+    "transfer_pca",
     "wlmf",
 ]
 

@@ -33,6 +33,30 @@ class Report:
     gap: float | None = None
 
 
+class Reported:
+    """A result that shows its report as its own attributes."""
+
+    report: Report
+
+    # fmt: off
+    @property
+    def converged(self) -> bool: return self.report.converged
+    @property
+    def n_iter(self) -> int: return len(self.report.history)
+    @property
+    def objective(self) -> float: return self.report.objective
+    @property
+    def history(self) -> Array: return self.report.history
+    @property
+    def gap(self) -> float | None: return self.report.gap
+    # fmt: on
+
+    @property
+    def ending(self) -> str:
+        words = "converged in" if self.converged else "not converged after"
+        return f"{words} {self.n_iter} iterations"
+
+
 @dataclass(frozen=True)
 class Controls:
     """How long a loop runs, and who hears of it."""

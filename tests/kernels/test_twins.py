@@ -225,3 +225,33 @@ def test_reduced_hessian(rng, index, rank):
         inverses,
         rtol=1e-12,
     )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5000, 7), (300, 200), (40, 500)])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_moments_and_scatter(rng, dtype, shape, order):
+    a = (rng.standard_normal(shape) + 100).astype(dtype, order=order)
+    compare(kernels.column_moments, a, rtol=1e-12)
+    centres = 100 + rng.standard_normal((3, shape[1]))
+    compare(kernels.scatter, a, centres, rtol=1e-12)
+    compare(kernels.scatter, a, centres, rng.integers(3, size=len(a), dtype=np.int32), rtol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (50, 37), (90, 1100), (700, 130)])
+@pytest.mark.parametrize("rank", [0, 5])
+def test_passes_over_cells(rng, dtype, shape, rank):
+    """Small whole numbers keep every residual exact, so no cell is near a limit, and many tie."""
+    (m, n), holes = shape, rng.random(shape) < 0.2
+    whole, left, right, dual, target = (
+        rng.integers(-4, 5, size).astype(dtype)
+        for size in (shape, (m, rank), (n, rank), shape, shape)
+    )
+    holed, dual[holes], rtol = np.where(holes, np.nan, whole), 0, precision(dtype)
+    limits = [rng.integers(0, 9, size).astype(dtype) for size in shape]
+    for slack in (0.0, 0.3):
+        compare(kernels.pursuit_step, holed, left, right, dual, target, 2.5, slack, 0.6, rtol=rtol)
+    kept = np.ones(shape, np.float32)
+    compare(kernels.trim_residuals, holed, left, right, *limits, 0.25, kept, rtol=rtol)
+    compare(kernels.large_residuals, holed, left, right, *limits)
+    for count in (0, 7, m * n // 3, m * n):
+        compare(kernels.largest_residuals, whole, left, right, count, count % 2 == 1, rtol=rtol)

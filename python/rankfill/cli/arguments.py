@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rankfill.checks import Array
 from rankfill.observations import Observations
 from rankfill.observations.repeats import RULES, RepeatError
 
@@ -43,6 +44,32 @@ def add_data(parser: argparse.ArgumentParser) -> None:
         default="error",
         help="for a position that has several values",
     )
+
+
+def check_outputs(source: Path, *outputs: Path | None) -> None:
+    """Faults are better heard before a long fit than after it."""
+    from rankfill import files
+
+    paths = [path for path in outputs if path]
+    for path in paths:
+        if not path.parent.is_dir():
+            raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+        files.check_output(path)
+    if len({path.resolve() for path in (source, *paths)}) <= len(paths):
+        raise ValueError("the input and each output need a file of their own")
+
+
+def write_matrix(matrix: Array, data: Observations, table: WideTable | None, path: Path) -> None:
+    """Every cell of `matrix`, in the layout of the data."""
+    import pandas as pd
+
+    from rankfill import files
+
+    if table is None:
+        frame = pd.DataFrame(matrix, data.row_labels, data.col_labels)
+        files.write_csv(frame, path, float_format="%.12g")
+    else:
+        table.write(matrix, path, everywhere=True)
 
 
 def read_data(args: argparse.Namespace) -> tuple[Observations, WideTable | None]:

@@ -9,19 +9,19 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from rankfill import kernels
-from rankfill.cli import complete, diagnose, predict, recommend
+from rankfill.cli import complete, diagnose, predict, recommend, rpca, svd
 
-_COMMANDS = {"complete": complete, "diagnose": diagnose, "predict": predict, "recommend": recommend}
+_COMMANDS = (complete, predict, recommend, diagnose, svd, rpca)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="rankfill", description="Complete matrices with holes.")
     parser.add_argument("--version", action="version", version=f"rankfill {version('rankfill')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for module in _COMMANDS:
         summary, _, examples = (module.__doc__ or "").partition("\n\n")
         command = commands.add_parser(
-            name,
+            module.__name__.rpartition(".")[2],
             help=summary,
             description=summary,
             epilog=examples,

@@ -37,10 +37,11 @@ class WideTable:
         names = [sheet.names[place] for place in self.places]
         self.observations = Observations.from_dense(pd.DataFrame(self.values, row_names, names))
 
-    def write(self, filled: Array, path: Path | None) -> None:
+    def write(self, filled: Array, path: Path | None, everywhere: bool = False) -> None:
+        """Only the holes get new values, unless `everywhere`."""
         sheet = self.sheet
         cells = sheet.cells.to_numpy(object, copy=True)
-        rows, cols = np.nonzero(np.isnan(self.values))
+        rows, cols = np.nonzero(np.isnan(self.values) | everywhere)
         texts = [
             f"{value:.12g}".replace(".", sheet.decimal) for value in filled[rows, cols].tolist()
         ]

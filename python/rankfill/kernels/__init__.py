@@ -1,7 +1,8 @@
 """Whole passes over data. Each is defined here by its NumPy twin, and runs natively by default."""
 
 from rankfill.kernels.backend import instruction_set, use
-from rankfill.kernels.dense import convert, inner, multiply, orthonormalize
+from rankfill.kernels.cells import large_residuals, largest_residuals, pursuit_step, trim_residuals
+from rankfill.kernels.dense import column_moments, convert, inner, multiply, orthonormalize, scatter
 from rankfill.kernels.hessian import reduced_hessian
 from rankfill.kernels.index import Index, build_index, index_cells, transpose
 from rankfill.kernels.posterior import infer_rows
@@ -27,16 +28,21 @@ __all__ = [
     "Summary",
     "Svd",
     "build_index",
+    "column_moments",
     "convert",
     "index_cells",
     "infer_rows",
     "inner",
     "instruction_set",
+    "large_residuals",
+    "largest_residuals",
     "multiply",
     "orthonormalize",
     "predict",
+    "pursuit_step",
     "reduced_hessian",
     "residuals",
+    "scatter",
     "sgd_epoch",
     "solve_rows",
     "sparse_product",
@@ -46,6 +52,7 @@ __all__ = [
     "threshold",
     "top_n",
     "transpose",
+    "trim_residuals",
     "truncated_svd",
     "use",
 ]

@@ -33,3 +33,19 @@ def orthonormalize(a: Array, dtype: DTypeLike) -> Array:
     """Q of a = Q R, where R has a positive diagonal. Dependent columns get arbitrary directions."""
     q, r = np.linalg.qr(a.astype(np.float64))
     return np.asarray(q * np.where(r.diagonal() < 0, -1, 1), dtype, order="C")
+
+
+@kernel
+def column_moments(a: Array) -> Array:
+    """Two float64 rows: each column's mean, and its sum of squares about that. `a` has a row or more."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        means = a.mean(axis=0, dtype=np.float64)
+        return np.array([means, ((a - means) ** 2).sum(axis=0)])
+
+
+@kernel
+def scatter(a: Array, centres: Array, groups: Array | None = None) -> Array:
+    """c'c in float64, where row i of c is a[i] - centres[groups[i]]. Without groups, all are 0."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        centred = a - centres[0 if groups is None else groups]
+        return np.asarray(centred.T @ centred)

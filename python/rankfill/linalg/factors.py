@@ -51,6 +51,11 @@ class LowRank(NamedTuple):
     def leading(self, rank: int) -> LowRank:
         return LowRank(self.u[:, :rank], self.s[:rank], self.vt[:rank])
 
+    def signed(self) -> LowRank:
+        """The same matrix, with the largest entry of each right vector positive."""
+        signs = leading_signs(self.vt)
+        return LowRank(self.u * signs, self.s, self.vt * signs[:, None])
+
     def astype(self, dtype: DTypeLike) -> LowRank:
         """The same matrix, with vectors that are orthonormal to the new precision."""
         return self if self.u.dtype == dtype else LowRank.of_product(*self.factors(dtype))
@@ -66,6 +71,12 @@ class LowRank(NamedTuple):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self.to_dense(), dtype)
+
+
+def leading_signs(rows: Array) -> Array:
+    """The sign of each row's largest entry."""
+    largest = rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)] if rows.size else rows[:, :1]
+    return np.where(largest.ravel() < 0, -1, 1).astype(rows.dtype)
 
 
 def balance(

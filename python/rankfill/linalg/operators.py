@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,16 @@ def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Op
 HOLES_ADVICE = 'pass missing="zero" if they are zeros, or estimate them with rankfill.complete'
 
 
-def name_offender(operator: Operator) -> str:
-    """Why the products of an operator are not finite."""
+@contextmanager
+def named_faults(operator: Operator) -> Iterator[None]:
+    """Says why, if the products of an operator are not finite."""
+    try:
+        yield
+    except FloatingPointError:
+        raise ValueError(_name_offender(operator)) from None
+
+
+def _name_offender(operator: Operator) -> str:
     base = operator.base
     if isinstance(base, kernels.Callbacks):
         return "the products of A are not finite"
@@ -63,7 +72,7 @@ def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
     shape = checks.matrix_shape(matrix.shape)
     flipped = matrix.format == "csc"
     if matrix.format in ("csr", "csc"):
-        index = _borrow(matrix.T if flipped else matrix)
+        index = borrowed_index(matrix.T if flipped else matrix)
     else:
         coo = matrix.tocoo(copy=False)
         rows, cols = (np.ascontiguousarray(side, np.int32) for side in (coo.row, coo.col))
@@ -73,15 +82,19 @@ def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
         index = index._replace(values=index.values.astype(dtype))
     other, repeats = kernels.transpose(index, dtype)
     if repeats:
-        checks.warn(
-            f"A stores {repeats:,} positions more than once, and they are summed as SciPy does; "
-            "A.sum_duplicates() says that this is meant",
-            checks.DataWarning,
-        )
+        warn_of_repeats(repeats)
     return Operator(kernels.Sparse(shape, *((other, index) if flipped else (index, other))), dtype)
 
 
-def _borrow(csr: Any) -> Index:
+def warn_of_repeats(count: int) -> None:
+    checks.warn(
+        f"the matrix stores {count:,} positions more than once, and they are summed as SciPy does; "
+        "its sum_duplicates() says that this is meant",
+        checks.DataWarning,
+    )
+
+
+def borrowed_index(csr: Any) -> Index:
     """The index of a CSR matrix, on its own arrays. Transposing it checks the columns."""
     offsets = csr.indptr.astype(np.int64)
     size = int(offsets[-1])

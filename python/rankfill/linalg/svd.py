@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels
+from rankfill.checks import Array
+from rankfill.linalg import direct
 from rankfill.linalg.factors import LowRank
-from rankfill.linalg.operators import as_operator, name_offender
+from rankfill.linalg.operators import as_operator, named_faults
 from rankfill.observations.observations import is_sparse
 
 
-class _Iteration(NamedTuple):
+class Iteration(NamedTuple):
     """The last arguments of both kernels."""
 
     tol: float
@@ -23,9 +24,12 @@ class _Iteration(NamedTuple):
     seed: int
 
     @classmethod
-    def of(cls, tol: float, max_iter: int, random_state: checks.RandomState) -> _Iteration:
+    def of(cls, tol: float, max_iter: int, random_state: checks.RandomState) -> Iteration:
         steps = checks.integer("max_iter", max_iter, 1, 2**62)
-        seed = int(checks.generator(random_state).integers(2**63))
+        if isinstance(random_state, int):  # making a generator takes as long as a small SVD
+            seed = checks.integer("random_state", random_state) % 2**63
+        else:
+            seed = int(checks.generator(random_state).integers(2**63))
         return cls(checks.number("tol", tol), steps, None, seed)
 
 
@@ -44,7 +48,8 @@ def svd(
     """The k largest singular values of A and their vectors, as ``u, s, vt``.
 
     Block Lanczos from a random start (Musco and Musco 2015). An iteration costs one product of A,
-    and one of its transpose, with about 16 vectors.
+    and one of its transpose, with about 16 vectors. Where that is less work, as for a narrow array or
+    a large k, the Gram matrix of the short side is decomposed instead.
 
     Parameters
     ----------
@@ -66,16 +71,9 @@ def svd(
     >>> s.round(12)
     array([4.])
     """
-    k, iteration = checks.integer("k", k), _Iteration.of(tol, max_iter, random_state)
+    k, iteration = checks.integer("k", k), Iteration.of(tol, max_iter, random_state)
     with kernels.use(backend, n_threads):
-        large = is_sparse(A) and A.nnz > 1e5 and 0 < k <= min(A.shape)
-        if large and tol >= 1e-5 and checks.float_dtype(dtype, A.dtype) == np.float64:
-            found = _in_single_precision(A, k, iteration)
-            if found is not None:
-                return found
-        operator = as_operator(A, missing, dtype)
-        checks.integer("k", k, 0, min(operator.base.shape))
-        return _run(kernels.truncated_svd, operator, k, -1.0, iteration)
+        return leading_triplets(A, k, iteration, missing, dtype)
 
 
 def threshold(
@@ -104,41 +102,75 @@ def threshold(
     tau = checks.number("tau", tau)
     with kernels.use(backend, n_threads):
         operator = as_operator(A, missing, dtype)
-        k = min(operator.base.shape)
-        return _run(kernels.threshold, operator, k, tau, _Iteration.of(tol, max_iter, random_state))
+        k, iteration = min(operator.base.shape), Iteration.of(tol, max_iter, random_state)
+        with named_faults(operator):
+            if isinstance(operator.base, np.ndarray) and direct.suits(operator.base.shape, 16):
+                u, s, vt = direct.svd(operator.base, k, tau, tol)
+                return LowRank(u, np.asarray(s - tau, operator.dtype), vt)
+            return _result(kernels.threshold(operator, k, tau, *iteration), iteration)
 
 
-def _in_single_precision(A: Any, k: int, iteration: _Iteration) -> LowRank | None:
+def leading_triplets(
+    A: Any,
+    k: int,
+    iteration: Iteration,
+    missing: str | None = None,
+    dtype: DTypeLike | None = None,
+    centre: Array | None = None,
+) -> LowRank:
+    """The SVD of A, less `centre` from each of its rows, by the fastest route that meets the tolerance."""
+    sparse = is_sparse(A)
+    large = sparse and A.nnz > 1e5 and 0 < 4 * k < min(A.shape)
+    if large and iteration.tol >= 1e-5 and checks.float_dtype(dtype, A.dtype) == np.float64:
+        found = _in_single_precision(A, k, iteration, centre)
+        if found is not None:
+            return found
+    operator = as_operator(A, missing, dtype)
+    checks.integer("k", k, 0, min(operator.base.shape))
+    cells = operator.base
+    if sparse and 4 * k >= min(A.shape):  # the vectors are about as large as the dense matrix
+        cells = A.toarray().astype(operator.dtype, copy=False)
+    with named_faults(operator):
+        if isinstance(cells, np.ndarray) and k > 0 and direct.suits(cells.shape, k):
+            if centre is not None:
+                cells = np.subtract(cells, centre, out=np.empty_like(cells))
+            u, s, vt = direct.svd(cells, k, -1.0, iteration.tol)
+            return LowRank(u, np.asarray(s, operator.dtype), vt)
+        operator = _centred(operator, centre)
+        return _result(kernels.truncated_svd(operator, k, -1.0, *iteration), iteration)
+
+
+def _centred(operator: kernels.Operator, centre: Array | None) -> kernels.Operator:
+    if centre is None:
+        return operator
+    ones = np.ones((operator.base.shape[0], 1), operator.dtype)
+    return operator._replace(left=ones, right=-centre[:, None].astype(operator.dtype))
+
+
+def _in_single_precision(
+    A: Any, k: int, iteration: Iteration, centre: Array | None
+) -> LowRank | None:
     """The float64 SVD of a sparse matrix by float32 gathers, which are twice as fast.
 
     None if the values lie too far apart, or too far from 1, for that to meet the tolerance.
     """
     try:
         with np.errstate(over="ignore"):
-            operator = as_operator(A, None, np.float32)
+            operator = _centred(as_operator(A, None, np.float32), centre)
         found = kernels.truncated_svd(operator, k, -1.0, *iteration)
     except FloatingPointError:
         return None
-    if not (found.converged and found.s[-1] > 1e-3 * found.s[0] + 1e-25):
+    removed = 0 if centre is None else np.linalg.norm(centre) * np.sqrt(A.shape[0])
+    if not (found.converged and found.s[-1] > 1e-3 * max(found.s[0], removed) + 1e-25):
         return None
     u, v = (kernels.orthonormalize(side, np.float64) for side in (found.u, found.v))
     return LowRank(u, found.s, v.T)
 
 
-def _run(
-    kernel: Callable[..., kernels.Svd],
-    operator: kernels.Operator,
-    k: int,
-    floor: float,
-    iteration: _Iteration,
-) -> LowRank:
-    try:
-        u, s, v, _, converged = kernel(operator, k, floor, *iteration)
-    except FloatingPointError:
-        raise ValueError(name_offender(operator)) from None
-    if not converged:
+def _result(found: kernels.Svd, iteration: Iteration) -> LowRank:
+    if not found.converged:
         message = (
             f"the SVD did not converge in max_iter={iteration.max_steps}; raise max_iter or tol"
         )
         checks.warn(message, checks.ConvergenceWarning)
-    return LowRank(u, np.asarray(s, operator.dtype), v.T)
+    return LowRank(found.u, np.asarray(found.s, found.u.dtype), found.v.T)

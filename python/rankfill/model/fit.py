@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from rankfill import checks, kernels
 from rankfill.checks import Array, Shape
-from rankfill.iteration import Report
+from rankfill.iteration import Report, Reported
 from rankfill.linalg import LowRank
 from rankfill.model import ranking, storage
 from rankfill.model.features import side_information
@@ -33,7 +33,7 @@ class Errors(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Reported):
     """A completed matrix. Its cells are::
 
         mean + row_bias[i] + col_bias[j] + row_scale[i] * col_scale[j] * (u * s @ vt)[i, j]
@@ -90,16 +90,6 @@ class Fit:
     def row_labels(self) -> pd.Index[Any] | None: return self.row_axis.labels
     @property
     def col_labels(self) -> pd.Index[Any] | None: return self.col_axis.labels
-    @property
-    def converged(self) -> bool: return self.report.converged
-    @property
-    def n_iter(self) -> int: return len(self.report.history)
-    @property
-    def objective(self) -> float: return self.report.objective
-    @property
-    def history(self) -> Array: return self.report.history
-    @property
-    def gap(self) -> float | None: return self.report.gap
     # fmt: on
 
     def __repr__(self) -> str:
@@ -116,8 +106,7 @@ class Fit:
                 facts.append(f"{noun} biases of size {np.std(bias):.2g}")
         if self.bounds is not None:
             facts.append(f"clipped to [{self.bounds[0]:g}, {self.bounds[1]:g}]")
-        ending = "converged in" if self.converged else "not converged after"
-        return f"<Fit by {self.method}: {', '.join(facts)}; {ending} {self.n_iter} iterations>"
+        return f"<Fit by {self.method}: {', '.join(facts)}; {self.ending}>"
 
     @cached_property
     def surface(self) -> Surface:

@@ -1,14 +1,15 @@
-// Arrays on their way between Python and the kernels. Only bindings.cpp includes this.
+// Arrays on their way between Python and the kernels.
 #pragma once
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
-#include "index.hpp"
+#include "../index.hpp"
 
 namespace rankfill {
 
 namespace py = pybind11;
+using namespace py::literals;
 
 // ---- From Python. Nothing is converted or copied: the caller's objects keep the memory alive.
 
@@ -100,6 +101,21 @@ py::object by_dtype(py::handle array, Body body) {
 }
 
 // ---- To Python
+
+inline py::object module_attribute(const char* module, const char* name) {
+  return py::module_::import(module).attr(name);
+}
+
+inline py::object new_index(Size rows, Size cols, Size size, py::object dtype, bool weighted) {
+  const auto reals = [&] {
+    return py::array(py::dtype::from_args(dtype), std::vector<Size>{size});
+  };
+  py::array_t<std::int64_t> offsets(rows + 1);
+  offsets.mutable_at(rows) = size;
+  return module_attribute("rankfill.kernels.index", "Index")(
+      py::make_tuple(rows, cols), offsets, py::array_t<std::int32_t>(size), reals(),
+      weighted ? py::object(reals()) : py::none());
+}
 
 // The array takes over the table's memory, so its rows may lie further apart than their length.
 template <class T>

@@ -1,35 +1,9 @@
-// The Python module: checks each array's type and shape, releases the GIL, and calls a kernel.
-#include "binding_arrays.hpp"
-
-#if defined(__unix__) || defined(__APPLE__)
-#include <pthread.h>
-#endif
-
-#include "cpu.hpp"
-#include "kernels.hpp"
-#include "orthonormal.hpp"
-#include "svd.hpp"
-
-namespace py = pybind11;
-using namespace py::literals;
+// Kernels over observed entries: indexes, products and the sweeps of the solvers.
+#include "../kernels.hpp"
+#include "arrays.hpp"
 
 namespace rankfill {
 namespace {
-
-py::object module_attribute(const char* module, const char* name) {
-  return py::module_::import(module).attr(name);
-}
-
-py::object new_index(Size rows, Size cols, Size size, py::object dtype, bool weighted) {
-  const auto reals = [&] {
-    return py::array(py::dtype::from_args(dtype), std::vector<Size>{size});
-  };
-  py::array_t<std::int64_t> offsets(rows + 1);
-  offsets.mutable_at(rows) = size;
-  return module_attribute("rankfill.kernels.index", "Index")(
-      py::make_tuple(rows, cols), offsets, py::array_t<std::int32_t>(size), reals(),
-      weighted ? py::object(reals()) : py::none());
-}
 
 py::object py_build_index(py::object rows, py::object cols, py::array values, py::object weights,
                           py::object shape) {
@@ -121,58 +95,6 @@ py::object py_sparse_product(py::object object, py::object x, bool pattern) {
     Table<T> out(index.rows, right.cols);
     without_gil([&] { sparse_product<T>(index, Table<T>::of(right), out, pattern); });
     return to_array(std::move(out));
-  });
-}
-
-py::object py_multiply(py::object a, py::object b) {
-  return by_dtype(a, [&](auto zero) {
-    using T = decltype(zero);
-    const View<T> left = strided_of<T>(a);
-    const auto times = [&](auto right) {
-      Table<T> out(left.rows, right.cols);
-      without_gil([&] { multiply<T>(left, Table<T>::copy_of(right), out); });
-      return to_array(std::move(out));
-    };
-    return holds<float>(b) ? times(strided_of<float>(b, left.cols))
-                           : times(strided_of<double>(b, left.cols));
-  });
-}
-
-py::object py_convert(py::object a, py::object dtype, py::object scales) {
-  return by_dtype(a, [&](auto zero) {
-    const auto from = strided_of<decltype(zero)>(a);
-    const double* by = vector_of<double>(scales, from.cols);
-    return as_dtype(dtype, [&](auto other) {
-      Table<decltype(other)> out(from.rows, from.cols);
-      without_gil([&] { convert(from, by, out); });
-      return to_array(std::move(out));
-    });
-  });
-}
-
-py::object py_orthonormalize(py::object a, py::object dtype) {
-  return by_dtype(a, [&](auto zero) {
-    const auto from = strided_of<decltype(zero)>(a);
-    require(from.cols <= from.rows, "there are more vectors than dimensions");
-    return as_dtype(dtype, [&](auto other) {
-      Table<decltype(other)> out(from.rows, from.cols);
-      without_gil([&] {
-        RandomBlocks random(0);
-        convert(from, nullptr, out);
-        orthonormalize(out, {}, random);
-      });
-      return to_array(std::move(out));
-    });
-  });
-}
-
-py::object py_inner(py::object a, py::object b, py::object weights) {
-  return by_dtype(a, [&](auto zero) {
-    using T = decltype(zero);
-    const View<T> left = strided_of<T>(a), right = strided_of<T>(b, left.rows);
-    const double* w = vector_of<double>(weights, left.rows);
-    const SmallMatrix product = without_gil([&] { return inner(left, Table<T>::of(right), w); });
-    return py::array_t<double>({product.rows(), product.cols()}, product.data());
   });
 }
 
@@ -290,110 +212,29 @@ py::object py_top_n(py::object left, py::object right, py::array offsets, py::ar
   });
 }
 
-// The callback gets a copy of the block, which it may keep or change.
-template <class T>
-typename Operator<T>::Product callback_product(py::handle callback) {
-  return [callback](const Table<T>& x, const Table<T>& out) {
-    const py::gil_scoped_acquire gil;
-    const py::object result = callback(to_array(Table<T>::template copy_of<T>(x)));
-    copy(strided_of<T>(result, out.rows, out.cols), out.with_padding());
-  };
-}
-
-template <class T>
-Operator<T> operator_of(py::handle object) {
-  const py::object base = object.attr("base");
-  const auto [rows, cols] = shape_of(base.attr("shape"));
-  Operator<T> a;
-  if (py::isinstance<py::array>(base)) {
-    a = Operator<T>::dense(strided_of<T>(base));
-  } else if (py::hasattr(base, "by_row")) {
-    const Index by_row = index_of(base.attr("by_row")), by_col = index_of(base.attr("by_col"));
-    require(by_col.rows == by_row.cols && by_col.cols == by_row.rows, "the two indexes differ");
-    a = Operator<T>::sparse(by_row, by_col);
-  } else {
-    a = {rows,
-         cols,
-         callback_product<T>(base.attr("matmat")),
-         callback_product<T>(base.attr("rmatmat")),
-         {},
-         {},
-         double(rows) * cols};
-  }
-  if (!object.attr("left").is_none()) {
-    a.left = strided_of<T>(object.attr("left"), a.rows);
-    a.right = strided_of<T>(object.attr("right"), a.cols, a.left.cols);
-  }
-  return a;
-}
-
-template <bool Shrink>
-py::object py_svd(py::object object, Size k, double floor, double tol, Size max_steps,
-                  py::object start, std::uint64_t seed) {
-  const auto decompose = [&](auto zero) {
-    using T = decltype(zero);
-    const Operator<T> a = operator_of<T>(object);
-    require(k >= 0 && k <= std::min(a.rows, a.cols), "k is out of range");
-    const View<T> guesses =
-        start.is_none() ? View<T>{nullptr, a.cols} : strided_of<T>(start, a.cols);
-    const SvdRequest<T> request{k, tol, floor, max_steps, seed, guesses};
-    Svd<T> svd =
-        without_gil([&] { return Shrink ? threshold(a, request) : truncated_svd(a, request); });
-    return module_attribute("rankfill.kernels.svd", "Svd")(
-        to_array(std::move(svd.u)), to_array(svd.values), to_array(std::move(svd.v)),
-        to_array(svd.errors), svd.converged);
-  };
-  return by_dtype(object, decompose);
-}
-
 }  // namespace
-}  // namespace rankfill
 
-PYBIND11_MODULE(RANKFILL_MODULE, m) {
-  using namespace rankfill;
-#if defined(__unix__) || defined(__APPLE__)
-  pthread_atfork(release_workers, nullptr, nullptr);
-#endif
-  py::register_local_exception_translator([](std::exception_ptr error) {
-    try {
-      std::rethrow_exception(error);
-    } catch (const std::range_error& cause) {
-      PyErr_SetString(PyExc_FloatingPointError, cause.what());
-    }
-  });
-
-  m.def("cpu_has_avx2", cpu_has_avx2);
-  m.def("cpu_has_avx512", cpu_has_avx512);
-  m.def("openmp_threads", openmp_threads);
-  m.def("set_threads", [](int threads) { context.threads = threads; });
-
-  const auto none = py::none();
+void bind_entries(py::module_& m) {
   m.def("build_index", py_build_index, "rows"_a, "cols"_a, "values"_a, "weights"_a, "shape"_a);
   m.def("transpose", py_transpose, "index"_a, "dtype"_a);
   m.def("index_cells", py_index_cells, "cells"_a, "known"_a, "weights"_a);
-  m.def("summarize", py_summarize, "values"_a, "weights"_a = none);
+  m.def("summarize", py_summarize, "values"_a, "weights"_a = py::none());
   m.def("summarize_rows", py_summarize_rows, "index"_a);
-  m.def("residuals", py_residuals, "index"_a, "left"_a, "right"_a, "row_bias"_a = none,
-        "col_bias"_a = none, "out"_a = none);
+  m.def("residuals", py_residuals, "index"_a, "left"_a, "right"_a, "row_bias"_a = py::none(),
+        "col_bias"_a = py::none(), "out"_a = py::none());
   m.def("predict", py_predict, "rows"_a, "cols"_a, "left"_a, "right"_a);
   m.def("sparse_product", py_sparse_product, "index"_a, "x"_a, "pattern"_a = false);
-  m.def("multiply", py_multiply, "a"_a, "b"_a);
-  m.def("convert", py_convert, "a"_a, "dtype"_a, "scales"_a = none);
-  m.def("orthonormalize", py_orthonormalize, "a"_a, "dtype"_a);
-  m.def("inner", py_inner, "a"_a, "b"_a, "weights"_a = none);
-  m.def("solve_rows", py_solve_rows, "index"_a, "factors"_a, "other"_a, "ridge"_a, "bias"_a = none,
-        "other_bias"_a = none, "steps"_a = 0, "relax"_a = 1.0);
+  m.def("solve_rows", py_solve_rows, "index"_a, "factors"_a, "other"_a, "ridge"_a,
+        "bias"_a = py::none(), "other_bias"_a = py::none(), "steps"_a = 0, "relax"_a = 1.0);
   m.def("infer_rows", py_infer_rows, "index"_a, "means"_a, "precision"_a, "prior_precision"_a,
         "prior_means"_a, "other_means"_a, "other_spreads"_a, "other_precision"_a, "steps"_a = 0,
         "relax"_a = 1.0);
   m.def("split_rows", py_split_rows, "index"_a, "edges"_a);
   m.def("sgd_epoch", py_sgd_epoch, "index"_a, "row_edges"_a, "splits"_a, "diagonals"_a, "rows"_a,
-        "cols"_a, "centres"_a = none);
+        "cols"_a, "centres"_a = py::none());
   m.def("reduced_hessian", py_reduced_hessian, "by_row"_a, "by_col"_a, "left"_a, "right"_a,
         "inverses"_a);
   m.def("top_n", py_top_n, "left"_a, "right"_a, "offsets"_a, "columns"_a, "n"_a);
-  m.def("truncated_svd", py_svd<false>, "operator"_a, "k"_a, "floor"_a = -1.0, "tol"_a = 0.0,
-        "max_steps"_a = 1000, "start"_a = none, "seed"_a = 0);
-  m.def("threshold", py_svd<true>, "operator"_a, "k"_a, "tau"_a, "tol"_a = 0.0,
-        "max_steps"_a = 1000, "start"_a = none, "seed"_a = 0);
 }
+
+}  // namespace rankfill

@@ -1,0 +1,65 @@
+"""List a matrix's largest singular values; write its vectors or its best approximation.
+
+examples:
+  rankfill svd table.csv -k 5
+  rankfill svd table.csv --error 0.1 -o approximation.csv
+  rankfill svd counts.csv --long --holes-are-zero -k 50 --left documents.csv --right words.csv
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from rankfill.cli import arguments
+from rankfill.decomposition import approximate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_data(parser)
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("-k", "--rank", type=int, help="how many values (10)")
+    size.add_argument("--error", type=float, help="as many as this relative error needs")
+    parser.add_argument("--holes-are-zero", action="store_true", help="as in a table of counts")
+    arguments.add_output(parser, "the approximation")
+    parser.add_argument("--left", type=Path, metavar="FILE", help="write the left vectors here")
+    parser.add_argument("--right", type=Path, metavar="FILE", help="write the right vectors here")
+
+
+def run(args: argparse.Namespace) -> None:
+    import pandas as pd
+    from scipy.sparse import csr_array
+
+    from rankfill import files
+
+    arguments.check_outputs(args.file, args.output, args.left, args.right)
+    data, table = arguments.read_data(args)
+    m, n = data.shape
+    if len(data) < m * n and not args.holes_are_zero:
+        raise ValueError(
+            f"{args.file} has {m * n - len(data):,} holes; pass --holes-are-zero if they are zeros, "
+            "or fill them with rankfill complete"
+        )
+    matrix = csr_array((data.values, data.cols, data.index.offsets), data.shape)
+    rank = min(10, m, n) if args.rank is None and args.error is None else args.rank
+    found, error, _ = approximate(
+        matrix.toarray() if len(data) > m * n / 4 else matrix, rank, error=args.error
+    )
+    u, s, vt = found = found.signed()
+    shares = (s / (s[0] if s.any() else 1)) ** 2
+    shares *= (1 - error**2) / (shares.sum() or 1)
+    print(f"{m:,} x {n:,} matrix; rank {found.rank} leaves a relative error of {error:.4g}")
+    print(f"{'':>5}{'value':>14}{'share':>9}{'so far':>9}")
+    for place, (value, share, total) in enumerate(zip(s, shares, np.cumsum(shares), strict=True)):
+        print(f"{place + 1:5}{value:14.7g}{share:9.2%}{total:9.2%}")
+    names = [f"component {place + 1}" for place in range(found.rank)]
+    for path, vectors, labels in (
+        (args.left, u, data.row_labels),
+        (args.right, vt.T, data.col_labels),
+    ):
+        if path:
+            files.write_csv(pd.DataFrame(vectors, labels, names), path, float_format="%.12g")
+    if args.output:
+        arguments.write_matrix(found.to_dense(), data, table, args.output)

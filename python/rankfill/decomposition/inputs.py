@@ -1,0 +1,98 @@
+"""Whole matrices, in any form that users give them, as arrays with their labels."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankfill import checks, kernels
+from rankfill.checks import Array
+from rankfill.observations import Observations, frames
+from rankfill.observations.observations import is_sparse
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Labels: TypeAlias = "pd.Index[Any] | None"
+
+
+class Whole(NamedTuple):
+    cells: Array  # NaN in the holes; it may be the caller's own memory
+    row_labels: Labels = None
+    col_labels: Labels = None
+
+
+def whole_matrix(name: str, data: Any, dtype: DTypeLike | None = None) -> Whole:
+    """An absent sparse entry is a zero. Masked cells and what `Observations` lack are holes."""
+    labels: tuple[Labels, Labels] = None, None
+    if is_sparse(data):
+        checks.dense_size(data.shape, np.float64, f"this method needs all the cells of {name}")
+        data = data.toarray()
+    elif isinstance(data, Observations):
+        if data.weights is not None:
+            raise ValueError("a whole-matrix decomposition cannot honour weights")
+        checks.dense_size(data.shape, data.dtype, "for few entries of a large matrix, use complete")
+        known, labels = data, (data.row_labels, data.col_labels)
+        data = np.full(known.shape, np.nan, known.dtype)
+        data[known.rows, known.cols] = known.values
+    elif frames.is_frame(data):
+        labels = data.index, data.columns
+        data = frames.wide_matrix(data, list(range(data.shape[1])))
+    elif isinstance(data, np.ma.MaskedArray):
+        data = np.where(np.ma.getmaskarray(data), np.nan, checks.reals(name, data.filled(0)))
+    cells = checks.matrix(name, data)
+    if cells.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {cells.shape}")
+    return Whole(cells.astype(checks.float_dtype(dtype, cells.dtype), copy=False), *labels)
+
+
+def refuse_infinite(name: str, cells: Array) -> None:
+    checks.refuse(name, cells, np.isinf(cells), "not finite")
+
+
+def refuse_holes(name: str, cells: Array) -> None:
+    refuse_infinite(name, cells)
+    checks.refuse(name, cells, np.isnan(cells), "but this method allows no NaN holes")
+
+
+def in_column_order(name: str, data: Whole, labels: Labels, width: int) -> Array:
+    """The cells of new samples, with their columns as a fit has them."""
+    if labels is not None and data.col_labels is not None and not labels.equals(data.col_labels):
+        places = data.col_labels.get_indexer_for(labels)
+        if np.any(places < 0):
+            raise ValueError(f"{name} has no column {labels[int(places.argmin())]!r}")
+        data = Whole(data.cells[:, places])
+    if data.cells.shape[1] != width:
+        raise ValueError(f"{name} has {data.cells.shape[1]} columns, but the fit has {width}")
+    return data.cells
+
+
+def full_matrix(
+    name: str, data: Any, dtype: DTypeLike | None = None, symmetric: bool = False
+) -> Whole:
+    """A matrix without holes, whose rows are contiguous."""
+    whole = whole_matrix(name, data, dtype)
+    cells = whole.cells if whole.cells.strides[1] == whole.cells.itemsize else whole.cells.copy()
+    if not np.isfinite(kernels.column_moments(cells)[0]).all():
+        refuse_holes(name, cells)
+    if symmetric:
+        if len(cells) != cells.shape[1]:
+            raise ValueError(
+                f"{name} must be square to be symmetric, but its shape is {cells.shape}"
+            )
+        slack = np.finfo(cells.dtype).eps ** 0.5 * np.abs(cells).max()
+        checks.refuse(name, cells, np.abs(cells - cells.T) > slack, "unlike its mirror image")
+    return whole._replace(cells=cells)
+
+
+def near_unit(cells: Array) -> tuple[Array, float]:
+    """``cells / unit, unit``, with a power of two that keeps squares in range. Usually it is 1."""
+    means, squares = kernels.column_moments(cells)
+    with np.errstate(over="ignore"):
+        if 1e-20 < np.mean(means**2 + squares / len(cells)) < 1e20:
+            return cells, 1.0
+    unit = math.ldexp(1, math.frexp(float(np.abs(cells).max()))[1] - 1)
+    return cells / unit, unit

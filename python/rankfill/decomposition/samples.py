@@ -1,0 +1,140 @@
+"""A matrix of samples by variables, dense or sparse, and the cheapest way to its leading directions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankfill import checks, kernels
+from rankfill.checks import Array
+from rankfill.decomposition.inputs import refuse_holes
+from rankfill.linalg import LowRank, direct
+from rankfill.linalg.factors import leading_signs
+from rankfill.linalg.operators import borrowed_index, warn_of_repeats
+from rankfill.linalg.svd import Iteration, leading_triplets
+from rankfill.observations.observations import is_sparse
+
+
+class Samples:
+    """Holds each variable's mean, and its sum of squares about that."""
+
+    def __init__(self, data: Any, dtype: DTypeLike | None = None) -> None:
+        self.sparse, self.dtype = is_sparse(data), checks.float_dtype(dtype, data.dtype)
+        self.data = _canonical(data) if self.sparse else data
+        moments = self._sparse_moments() if self.sparse else kernels.column_moments(data)
+        self.mean: Array = moments[0]
+        self.squares: Array = moments[1]
+        self.finite = bool(np.isfinite(self.mean).all())
+        if self.finite and not np.isfinite(self.squares).all():
+            raise ValueError("the values of X are too large for their squares to be finite")
+
+    @classmethod
+    def finite_only(cls, data: Any) -> Samples:
+        samples = cls(data)
+        if not samples.finite:
+            refuse_holes("X", data)
+        return samples
+
+    def _sparse_moments(self) -> tuple[Array, Array]:
+        m, by_cols = self.data.shape[0], self.data.format == "csc"
+        index = borrowed_index(self.data.T if by_cols else self.data)
+        if by_cols:
+            counts, means, deviations = kernels.summarize_rows(index)
+            mean = means * counts / m
+            squares = counts * (deviations**2 + (means - mean) ** 2) + (m - counts) * mean**2
+        else:
+            values, turned = index.values.astype(np.float64, copy=False), self.data.T
+            mean = _with_values(turned, values) @ np.ones(m) / m
+            squares = np.maximum(
+                _with_values(turned, values * values) @ np.ones(m) - m * mean**2, 0
+            )
+        if not np.isfinite(mean).all():
+            cells = self.data.tocoo()
+            first = np.isfinite(cells.data).argmin()
+            raise ValueError(
+                f"X[{cells.row[first]}, {cells.col[first]}] is {cells.data[first]}, not finite"
+            )
+        return mean, squares
+
+    def scaled(self, scale: Array) -> Samples:
+        if self.sparse:
+            return Samples(self.data.multiply(1 / scale).tocsr(), self.dtype)
+        return Samples(((self.data - self.mean) / scale).astype(self.dtype, copy=False))
+
+    def project(self, centre: Array | None, weights: Array) -> Array:
+        """(X - centre) weights"""
+        if self.sparse:
+            index = borrowed_index(self.data.tocsr())
+            product = kernels.sparse_product(index, weights.astype(self.dtype))
+        elif centre is not None and self._dwarfs(centre):
+            return np.ascontiguousarray(kernels.multiply(self._minus(centre), weights))
+        else:
+            product = kernels.multiply(self.data, weights)
+        if centre is None:
+            return np.ascontiguousarray(product)
+        return np.asarray(product - (centre @ weights).astype(self.dtype))
+
+    def components(
+        self,
+        count: int | Callable[[Array, Array], int | None],
+        iteration: Iteration,
+        scores: bool,
+        centred: bool = True,
+    ) -> tuple[Array, Array, Array]:
+        """``scores, s, vt``. `count` may be a function of leading s and vt, which gives None for more."""
+        (m, n), centre = self.data.shape, self.mean if centred else None
+        k = count if isinstance(count, int) else min(m, n, 16)
+        while True:
+            if not self.sparse and m >= n and direct.suits((m, n), k):
+                u, (s, v) = None, direct.right_side(self.data, k, -1.0, iteration.tol, centre)
+                vt = v.T
+            else:
+                u, s, vt = self._triplets(k, iteration, centre)
+            enough = count if isinstance(count, int) else count(s, vt)
+            if k == min(m, n) or (enough is not None and enough <= k):
+                break
+            k = enough or min(m, n, 3 * k)
+        k = k if enough is None else enough
+        signs = leading_signs(vt[:k])
+        s, vt = s[:k], vt[:k] * signs[:, None]
+        if not scores:
+            found = np.zeros((0, k), self.dtype)
+        elif u is None:
+            found = self.project(centre, vt.T)
+        else:
+            found = u[:, :k] * (s * signs).astype(self.dtype)
+        return found, s.astype(self.dtype), vt.astype(self.dtype, copy=False)
+
+    def _triplets(self, k: int, iteration: Iteration, centre: Array | None) -> LowRank:
+        if centre is not None and not self.sparse and self._dwarfs(centre):
+            return leading_triplets(self._minus(centre), k, iteration)
+        return leading_triplets(self.data, k, iteration, None, self.dtype, centre)
+
+    def _dwarfs(self, centre: Array) -> bool:
+        """Whether subtracting the centre after a product, and not before it, would cost many digits."""
+        spread = math.sqrt(self.squares.sum() / self.data.shape[0])
+        return bool(np.linalg.norm(centre) > spread * (10 if self.dtype == np.float32 else 1000))
+
+    def _minus(self, centre: Array) -> Array:
+        return np.asarray(np.subtract(self.data, centre, out=np.empty_like(self.data)))
+
+
+def _canonical(matrix: Any) -> Any:
+    """CSR or CSC, with one entry for each position."""
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(f"X must have rows and columns, but its shape is {matrix.shape}")
+    if matrix.format in ("csr", "csc") and matrix.has_canonical_format:
+        return matrix
+    own = matrix.tocsr(copy=True)
+    own.sum_duplicates()
+    if matrix.format in ("csr", "csc", "coo") and own.nnz < matrix.nnz:
+        warn_of_repeats(matrix.nnz - own.nnz)
+    return own
+
+
+def _with_values(matrix: Any, values: Array) -> Any:
+    return type(matrix)((values, matrix.indices[: len(values)], matrix.indptr), matrix.shape)

@@ -1,0 +1,92 @@
+"""The SVD of a dense matrix without iterating, for when a side is short or most values are wanted.
+
+It rests on the eigenvectors of the short side's Gram matrix. Those lose the values far below the
+largest, which a second pass over the rotated matrix restores.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from rankfill import kernels
+from rankfill.checks import Array, Shape
+from rankfill.linalg.factors import LowRank
+
+
+def suits(shape: Shape, k: int) -> bool:
+    """Whether this is less work than Lanczos for k triplets, by rough counts of multiply-adds."""
+    n, m = sorted(shape)
+    direct = m * n * n / 2 + 12 * n**3
+    return n > 0 and direct < (10 * k + 250) * m * n + 60 * min(n, 3 * k + 64) ** 3
+
+
+def svd(a: Array, k: int, floor: float, tol: float) -> LowRank:
+    """At most k triplets, those above `floor`. Raises FloatingPointError if `a` is not finite."""
+    if len(a) < a.shape[1]:
+        u, s, vt = svd(a.T, k, floor, tol)
+        return LowRank(vt.T, s, u.T)
+    if _is_tiny(a):
+        u, s, vt = _lapack(a)
+        k = min(k, int(np.count_nonzero(s > floor)))
+        return LowRank(u[:, :k].astype(a.dtype), s[:k], vt[:k].astype(a.dtype))
+    s, v = right_side(a, k, floor, tol)
+    k = min(k, int(np.count_nonzero(s > floor)))
+    s, v = s[:k], v[:, :k]
+    u = kernels.multiply(a, v / (s[0] if k and s[0] > 0 else 1))
+    return LowRank(kernels.orthonormalize(u, a.dtype), s, v.T.astype(a.dtype))
+
+
+def right_side(
+    a: Array, k: int, floor: float, tol: float, centre: Array | None = None
+) -> tuple[Array, Array]:
+    """``s, v`` of a - centre, in float64. All values are given, and the leading k meet `tol`."""
+    m, n = a.shape
+    if m < n:
+        _, s, vt = svd(a if centre is None else a - centre, k, floor, tol)
+        return s, vt.T
+    origin = np.zeros(n) if centre is None else centre
+    if not _is_tiny(a):
+        gram = kernels.scatter(a, origin[None])
+        if np.isfinite(gram).all() and 1e-200 < gram.max() < 1e300:
+            squares, v = np.linalg.eigh(gram)
+            s, v = np.sqrt(np.maximum(squares[::-1], 0)), v[:, ::-1]
+            # A value is off by about eps s_1^2 / s.
+            if max(s[max(k, 1) - 1], floor) > s[0] * 3e-7 / math.sqrt(max(tol, 1e-11)):
+                return s, v
+            if m > 3 * n:
+                return _refine(a, origin, v)
+    _, s, vt = _lapack(a - origin)
+    return s, vt.T
+
+
+def values(a: Array) -> Array:
+    """All singular values of a finite matrix, to full precision."""
+    a = a.T if len(a) < a.shape[1] else a
+    if len(a) > 10 * a.shape[1]:
+        return right_side(a, a.shape[1], -1.0, 0.0)[0]
+    return np.linalg.svd(a.astype(np.float64, copy=False), compute_uv=False)
+
+
+def _refine(a: Array, origin: Array, v: Array) -> tuple[Array, Array]:
+    """The columns of (a - origin) v are nearly orthogonal, so their Gram matrix holds small ones well."""
+    n, step = len(v), max(2**21 // len(v), 4 * len(v))
+    gram, zeros = np.zeros((n, n)), np.zeros((1, n))
+    for at in range(0, len(a), step):
+        gram += kernels.scatter(kernels.multiply(a[at : at + step] - origin, v), zeros)
+    lengths = np.sqrt(gram.diagonal())
+    units = np.where(lengths > 0, lengths, 1)
+    squares, turn = np.linalg.eigh(gram / units / units[:, None])
+    _, s, vt = np.linalg.svd((turn * np.sqrt(np.maximum(squares, 0))).T * lengths)
+    return s, v @ vt.T
+
+
+def _is_tiny(a: Array) -> bool:
+    return bool(a.size * a.shape[1] <= 4000)
+
+
+def _lapack(a: Array) -> tuple[Array, Array, Array]:
+    if not np.isfinite(a).all():
+        raise FloatingPointError("the matrix is not finite")
+    return np.linalg.svd(a.astype(np.float64, copy=False), full_matrices=False)

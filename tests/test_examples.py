@@ -1,0 +1,14 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+SAYS = {"lsa": "scipy.signal."}
+
+
+@pytest.mark.parametrize("name", SAYS)
+def test_example(name, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(EXAMPLES / f"{name}.py", run_name="__main__")
+    assert SAYS[name] in capsys.readouterr().out

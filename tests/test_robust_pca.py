@@ -1,0 +1,135 @@
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import rankfill as rf
+from problems import corrupted, error
+
+either = pytest.mark.parametrize("rank", [None, 3], ids=["pursuit", "projections"])
+
+
+@either
+@pytest.mark.parametrize("shape", [(120, 100), (60, 400), (600, 60)])
+def test_exact_recovery(rank, shape, backend, dtype):
+    X, truth, errors = corrupted(shape, 3)
+    found = rf.robust_pca(X.astype(dtype), rank, backend=backend)
+    assert found.converged
+    assert (found.rank, found.low_rank.u.dtype, found.sparse.dtype) == (3, dtype, dtype)
+    assert error(found.low_rank.to_dense(), truth) < (1e-6 if dtype == np.float64 else 2e-5)
+    assert_array_equal(found.sparse.toarray() != 0, errors != 0)
+    assert_allclose(found.to_dense(), X, atol=1e-3)
+    assert_allclose(found.low_rank.vt @ found.low_rank.vt.T, np.eye(3), atol=1e-5)
+
+
+@either
+def test_holes_are_filled_and_are_not_errors(rank, rng):
+    X, truth, errors = corrupted((150, 150), 3)
+    holes = rng.random(X.shape) < 0.4
+    found = rf.robust_pca(np.where(holes, np.nan, X), rank)
+    assert error(found.low_rank.to_dense(), truth) < 2e-6
+    assert_array_equal(found.sparse.toarray() != 0, (errors != 0) & ~holes)
+    masked = rf.robust_pca(np.ma.array(np.where(holes, 1e30, X), mask=holes), rank)
+    assert_array_equal(masked.low_rank.s, found.low_rank.s)
+
+
+@pytest.mark.parametrize("mu", [None, 0.4])
+@pytest.mark.parametrize("holes", [0, 0.2])
+def test_pursuit_reaches_the_optimum_of_a_convex_solver(rng, mu, holes):
+    Y, known = rng.standard_normal((10, 11)), rng.random((10, 11)) >= holes
+    L, S = cp.Variable(Y.shape), cp.Variable(Y.shape)
+    penalty, rest = cp.normNuc(L) + 0.25 * cp.sum(cp.abs(S)), cp.multiply(known, L + S - Y)
+    goal = cp.Minimize(mu * penalty + cp.sum_squares(rest) / 2 if mu else penalty)
+    best = cp.Problem(goal, [] if mu else [rest == 0]).solve(solver="CLARABEL")
+    found = rf.robust_pca(np.where(known, Y, np.nan), lam=0.25, mu=mu)
+    own = found.low_rank.s.sum() + 0.25 * abs(found.sparse).sum()
+    own = mu * own + np.sum((known * (found.to_dense() - Y)) ** 2) / 2 if mu else own
+    assert_allclose([found.objective, own], best, rtol=1e-6 if mu else 2e-5)
+
+
+@pytest.mark.parametrize(("options", "limit"), [({"rank": 3}, 0.002), ({"noise": 0.01}, 0.005)])
+def test_dense_noise(rng, options, limit):
+    X, truth, errors = corrupted((150, 150), 3)
+    found = rf.robust_pca(X + 0.01 * rng.standard_normal(X.shape), **options)
+    assert error(found.low_rank.to_dense(), truth) < limit
+    assert_array_equal(abs(found.sparse.toarray()) > 0.1, errors != 0)
+
+
+@pytest.mark.parametrize(
+    "trouble", ["rank too high", "ill-conditioned", "units", "many errors", "rows of errors"]
+)
+def test_projections_need_no_tuning(rng, trouble):
+    X, truth, errors = corrupted((200, 150), 4, 0.25 if trouble == "many errors" else 0.05)
+    if trouble == "ill-conditioned":
+        u, s, vt = rf.svd(truth, 4)
+        truth = u * s * [1, 0.1, 0.01, 0.001] @ vt
+    if trouble == "units":
+        truth = truth * np.exp(rng.standard_normal(150))
+    X = truth + errors
+    if trouble == "rows of errors":
+        X[:2] = 100 * rng.standard_normal((2, 150))
+    found = rf.robust_pca(X, 8 if trouble == "rank too high" else 4)
+    assert error(found.low_rank.to_dense()[2:], truth[2:]) < 2e-6
+
+
+@either
+def test_one_enormous_error_changes_nothing(rank):
+    X, truth, _ = corrupted((100, 100), 3)
+    X[5, 5] = 1e30
+    assert error(rf.robust_pca(X, rank).low_rank.to_dense(), truth) < 1e-6
+
+
+@either
+@pytest.mark.parametrize("factor", [1e-12, 1e12, 1e-25])
+def test_scale(rank, dtype, factor):
+    X, truth, _ = corrupted((100, 100), 3)
+    found = rf.robust_pca((X * factor).astype(dtype), rank)
+    assert error(found.low_rank.to_dense().astype(float) / factor, truth) < 2e-5
+
+
+@either
+def test_same_bits_for_any_layout_and_thread_count(rank):
+    X = corrupted((400, 300), 3)[0]
+    X.setflags(write=False)
+    first = rf.robust_pca(X, rank, n_threads=1)
+    for other in (rf.robust_pca(X, rank, n_threads=7), rf.robust_pca(pd.DataFrame(X), rank)):
+        assert_array_equal(other.to_dense(), first.to_dense())
+
+
+@pytest.mark.parametrize("rank", [None, 0, 1])
+@pytest.mark.parametrize(
+    "X", [np.zeros((4, 3)), [[2.0]], [[1.0, 2, 3]], np.ones((6, 5)), np.eye(5)]
+)
+def test_degenerate_matrices_add_up(X, rank):
+    found = rf.robust_pca(X, rank)
+    assert found.converged
+    if rank is None:
+        assert_allclose(found.to_dense(), X, atol=1e-5)
+    assert np.linalg.norm(found.to_dense() - X) <= np.linalg.norm(X)
+
+
+@either
+def test_stopping_early_is_reported(rank):
+    X, steps = corrupted((100, 100), 3)[0], []
+    with pytest.warns(rf.ConvergenceWarning, match="max_iter=2"):
+        assert not rf.robust_pca(X, rank, max_iter=2).converged
+    assert (
+        rf.robust_pca(X, rank, max_iter=4, tol=0, callback=steps.append).n_iter == len(steps) == 4
+    )
+
+
+@pytest.mark.parametrize(
+    ("X", "options", "message"),
+    [
+        ([[1, np.inf]], {}, r"X\[0, 1\] is inf"),
+        ([[np.nan]], {}, "no observed entry"),
+        (np.ones((0, 3)), {}, "empty"),
+        (np.eye(3), {"rank": 4}, "between 0 and 3"),
+        (np.eye(3), {"rank": 1, "noise": 1}, "noise is for pursuit"),
+        (np.eye(3), {"lam": 0}, "lam must be positive"),
+    ],
+)
+def test_faults_are_named(X, options, message):
+    with pytest.raises(ValueError, match=message):
+        rf.robust_pca(X, **options)
