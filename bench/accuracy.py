@@ -7,6 +7,7 @@ import warnings
 import numpy as np
 
 import rankfill as rf
+from bench.images import photo
 
 
 def error(estimate: np.ndarray, truth: np.ndarray) -> float:
@@ -62,7 +63,6 @@ def wlmf_uniform() -> None:
 
 def wlmf_images() -> None:
     """PSNR with 15% of the pixels, channel by channel. It needs scikit-image."""
-    from skimage import data, transform
 
     def centred(solve):
         return lambda table: solve(table - np.nanmean(table)).fill() + np.nanmean(table)
@@ -77,12 +77,7 @@ def wlmf_images() -> None:
         "c 1.4, w0 0.3": lambda table: rf.wlmf(table, 20, c=1.4, w0=0.3).fill(),
         "3 factors, c 1.2": lambda table: rf.wlmf(table, 20, n_factors=3, c=1.2).fill(),
     }
-    images = []
-    for name in ("astronaut", "coffee", "chelsea"):
-        image = getattr(data, name)()
-        side = min(image.shape[:2])
-        top, left = ((size - side) // 2 for size in image.shape[:2])
-        images.append(transform.resize(image[top : top + side, left : left + side], (300, 300)))
+    images = [photo(name) for name in ("astronaut", "coffee", "chelsea")]
     known = np.random.default_rng(0).random((300, 300)) < 0.15
     for label, fill in methods.items():
         decibels = []

@@ -153,6 +153,19 @@ void sgd_epoch(const Index& index, const SgdGrid& grid, const SgdSide<T>& rows,
 void reduced_hessian(const Index& by_row, const Index& by_col, View<double> left,
                      View<double> right, View<double> inverses, View<double> out);
 
+// ---- patches.cpp
+
+struct Image {
+  const float* pixels;  // by row, then column, then channel
+  Size height, width, channels;
+};
+
+// Row g of `groups` gets the patches that are like the one at corners[g].
+void match_patches(const Image& image, const std::int32_t* corners, Size size, Size reach,
+                   View<std::int32_t> groups);
+void shrink_patches(const Image& image, View<std::int32_t> groups, Size size, float level,
+                    float* out);
+
 // ---- top_n.cpp
 
 // Of `seen`, only the pattern is read.

@@ -11,6 +11,7 @@
 namespace rankfill {
 void bind_entries(py::module_& m);
 void bind_dense(py::module_& m);
+void bind_images(py::module_& m);
 }  // namespace rankfill
 
 PYBIND11_MODULE(RANKFILL_MODULE, m) {
@@ -33,4 +34,5 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
 
   bind_entries(m);
   bind_dense(m);
+  bind_images(m);
 }

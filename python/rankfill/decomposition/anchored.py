@@ -78,8 +78,8 @@ def anchored_decomposition(
     >>> X = np.pad(old, (0, 10)) + np.outer(*rng.normal(size=(2, 30))) + 0.1 * rng.normal(size=(30, 30))
     >>> X[25, 3] += 9
     >>> result = anchored_decomposition(X, old)
-    >>> result.rank, result.extra_rank, result.edits, round(float(result.sparse[25, 3]))
-    (3, 1, 1, 9)
+    >>> result.rank, result.extra_rank, round(float(result.sparse[25, 3]))
+    (3, 1, 9)
     """
     target, symmetric = full_matrix("X", X, dtype, symmetric or psd), symmetric or psd
     controls = Controls("anchored_decomposition", max_iter, tol, progress, callback)

@@ -5,6 +5,7 @@ from rankfill.kernels.cells import large_residuals, largest_residuals, pursuit_s
 from rankfill.kernels.dense import column_moments, convert, inner, multiply, orthonormalize, scatter
 from rankfill.kernels.hessian import reduced_hessian
 from rankfill.kernels.index import Index, build_index, index_cells, transpose
+from rankfill.kernels.patches import match_patches, shrink_patches
 from rankfill.kernels.posterior import infer_rows
 from rankfill.kernels.ranking import top_n
 from rankfill.kernels.rows import solve_rows
@@ -36,6 +37,7 @@ __all__ = [
     "instruction_set",
     "large_residuals",
     "largest_residuals",
+    "match_patches",
     "multiply",
     "orthonormalize",
     "predict",
@@ -44,6 +46,7 @@ __all__ = [
     "residuals",
     "scatter",
     "sgd_epoch",
+    "shrink_patches",
     "solve_rows",
     "sparse_product",
     "split_rows",

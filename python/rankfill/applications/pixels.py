@@ -1,0 +1,59 @@
+"""Images as arrays: their shapes and dtypes, and how near one is to another."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rankfill import checks
+from rankfill.checks import Array
+
+
+def as_image(name: str, image: Any) -> Array:
+    """A Pillow image or an array, as (height, width) or (height, width, channels) in its own dtype."""
+    if getattr(image, "mode", None) in ("P", "PA"):
+        raise ValueError(f'{name} holds palette numbers and not colours; pass its convert("RGB")')
+    array = np.asarray(image)
+    if array.dtype.kind not in "uif":
+        raise TypeError(f"{name} must hold integers or floats, not {array.dtype}")
+    if array.ndim not in (2, 3) or array.size == 0 or (array.ndim == 3 and array.shape[2] > 4):
+        raise ValueError(
+            f"{name} must have the shape (height, width), or (height, width, channels) with at most "
+            f"4 channels, but has {array.shape}"
+        )
+    return array
+
+
+def in_dtype(values: Array, dtype: np.dtype[Any]) -> Array:
+    if dtype.kind == "f":
+        return values.astype(dtype)
+    return np.asarray(np.clip(np.rint(values), np.iinfo(dtype).min, np.iinfo(dtype).max), dtype)
+
+
+def psnr(reference: Any, image: Any, peak: float | None = None) -> float:
+    """The peak signal-to-noise ratio in dB, over all pixels: 10 log10(peak^2 / mean squared error).
+
+    By default `peak` is the range of the reference's dtype if that has 8 or 16 bits, and 1 for floats
+    between 0 and 1. Other images need it given.
+
+    Examples
+    --------
+    >>> round(psnr(np.zeros((2, 2)), np.full((2, 2), 0.1)), 9)
+    20.0
+    """
+    truth, estimate = as_image("reference", reference), as_image("image", image)
+    if truth.shape != estimate.shape:
+        raise ValueError(f"the images differ in shape: {truth.shape} and {estimate.shape}")
+    if peak is not None:
+        peak = checks.number("peak", peak)
+    elif truth.dtype.kind != "f" and truth.itemsize <= 2:
+        peak = 256**truth.itemsize - 1
+    elif truth.dtype.kind == "f" and truth.min() > -0.01 and truth.max() < 1.01:
+        peak = 1.0
+    if not peak:
+        raise ValueError("the reference's dtype and values do not say what white is; give peak")
+    gaps = checks.finite("image", estimate).astype(np.float64) - checks.finite("reference", truth)
+    error = float(np.mean((gaps / peak) ** 2))
+    return -10 * math.log10(error) if error else math.inf
