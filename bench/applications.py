@@ -103,7 +103,8 @@ def many_sensors() -> None:
         found, cost = measured(lambda edges=edges: rf.localize(edges))
         fixed = ~found.unfixed
         print(
-            f"  noise {noise}: error {position_error(found.positions[fixed], points[fixed]):.2g}; {cost}; {found}"
+            f"  noise {noise}: error {position_error(found.positions[fixed], points[fixed]):.2g}; "
+            f"{cost}; {found}"
         )
 
 
@@ -138,8 +139,9 @@ def systems() -> None:
             orders.append(rf.identify_system(u, y).order)
         own, other = np.median(rows, axis=0)
         print(
-            f"  {missing:.0%} missing, noise {noise}: samples {own[0]:.2g}, poles {own[1]:.2g}, fresh input "
-            f"{own[2]:.2g} ({other[2]:.2g} after interpolation); order found {orders.count(4)} of 10"
+            f"  {missing:.0%} missing, noise {noise}: samples {own[0]:.2g}, poles {own[1]:.2g}"
+            f", fresh input {own[2]:.2g} ({other[2]:.2g} after interpolation); "
+            f"order found {orders.count(4)} of 10"
         )
 
 
@@ -148,7 +150,8 @@ def long_record() -> None:
     for order in (4, None):
         found, cost = measured(lambda order=order: rf.identify_system(u, y, order))
         print(
-            f"  order {order}: fresh input {system_errors(found, system, y, clean)[2]:.2g}; {cost}; {found}"
+            f"  order {order}: fresh input {system_errors(found, system, y, clean)[2]:.2g}; "
+            f"{cost}; {found}"
         )
 
 
@@ -175,7 +178,8 @@ def daisy() -> None:
                 rows.append([*error(holed, order), *error(interpolated(holed), order)])
             own, orders, other, _ = np.transpose(rows)
             print(
-                f"  {name}, order {order or f'chosen ({np.median(orders):g})'}: median error {np.median(own):.4f}; "
+                f"  {name}, order {order or f'chosen ({np.median(orders):g})'}: "
+                f"median error {np.median(own):.4f}; "
                 f"after interpolation {np.median(other):.4f}; better in {np.sum(own < other)} of 10; "
                 f"with nothing hidden {error(y[:split], order)[0]:.4f}"
             )

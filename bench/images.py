@@ -66,7 +66,8 @@ def photos() -> None:
         for place, quality in enumerate(qualities, 1):
             gains = scores[:, place] - scores[:, 0]
             print(
-                f"    {quality}: {gains.round(2)}, mean {gains.mean():+.2f} dB in {seconds[:, place].mean():.3f} s"
+                f"    {quality}: {gains.round(2)}, mean {gains.mean():+.2f} dB "
+                f"in {seconds[:, place].mean():.3f} s"
             )
 
 

@@ -1,9 +1,11 @@
 import importlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
+from rankfill.cli import main
 from rankfill.kernels import backend as dispatch
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -25,6 +27,31 @@ def isa(request, monkeypatch):
     """Runs the test on each instruction set that this processor has."""
     module = importlib.import_module(f"rankfill.kernels._{request.param}")
     monkeypatch.setattr(dispatch, "_extension", lambda: module)
+
+
+@pytest.fixture
+def figures():
+    """Draws without a window, and closes what a test opened."""
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    yield pyplot
+    pyplot.close("all")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, on `text` as in.csv. Gives its output, or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, status=0, text=None):
+        if text is not None:
+            Path("in.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        assert main(line.split()) == status
+        out, err = capsys.readouterr()
+        return err if status else out
+
+    return call
 
 
 @pytest.fixture

@@ -19,20 +19,6 @@ TABLE = pd.DataFrame(
 TEXT = TABLE.to_csv(index=False)
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0, text=None):
-        if text is not None:
-            Path("in.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        assert main(line.split()) == status
-        out, err = capsys.readouterr()
-        return err if status else out
-
-    return call
-
-
 def test_ratings_from_file_to_recommendations(run):
     frame = ratings()
     report = run(

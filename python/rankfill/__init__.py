@@ -123,6 +123,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name == "sklearn":  # imported on first use, since scikit-learn is optional and slow to load
-        return importlib.import_module("rankfill.sklearn")
+    if name in (
+        "plot",
+        "sklearn",
+    ):  # imported on first use, since they are optional and slow to load
+        return importlib.import_module(f"rankfill.{name}")
     raise AttributeError(f"module 'rankfill' has no attribute {name!r}")

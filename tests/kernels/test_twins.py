@@ -255,3 +255,16 @@ def test_passes_over_cells(rng, dtype, shape, rank):
     compare(kernels.large_residuals, holed, left, right, *limits)
     for count in (0, 7, m * n // 3, m * n):
         compare(kernels.largest_residuals, whole, left, right, count, count % 2 == 1, rtol=rtol)
+
+
+@pytest.mark.parametrize(("shape", "size"), [((3, 3, 1), 3), ((40, 75, 3), 9), ((20, 21, 4), 4)])
+def test_patch_groups(rng, shape, size):
+    image, (height, width, _) = rng.integers(16, size=shape).astype(np.float32), shape
+    corners = rng.integers(height - size + 1, size=150) * width + rng.integers(
+        width - size + 1, size=150
+    )
+    arguments = image, corners.astype(np.int32), size, 20, min(33, (height - size + 1) ** 2)
+    compare(kernels.match_patches, *arguments)
+    compare(
+        kernels.shrink_patches, image, kernels.match_patches(*arguments), size, 900.0, rtol=1e-4
+    )

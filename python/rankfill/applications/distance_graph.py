@@ -89,8 +89,11 @@ class Graph:
         start = anchored.copy()
         for _ in range(3):
             if not start.any():
-                best = int(np.argmax(degrees * ~loose))
-                start[np.append(self.matrix[[best]].indices, best)] = True
+                linked = np.zeros(self.size)
+                for _ in range(dim + 1):  # a clique, if there is one there
+                    best = int(np.argmax((linked * self.size + degrees) * ~loose * ~start))
+                    start[best] = True
+                    linked[self.matrix[[best]].indices] += 1
             core = self._spread(start & ~loose, np.full(self.size, dim + 1), loose)
             rest = ~core & ~loose
             _, parts = connected_components(self.matrix[rest][:, rest], directed=False)
@@ -101,9 +104,9 @@ class Graph:
             ]
             hinged[rest] = np.minimum(*holds)[parts] <= dim
             if anchored.any() or hinged.sum() <= core.sum():
-                break
+                return np.asarray(loose | hinged)
             start[:], degrees = False, degrees * hinged  # the start lay in the lesser cluster
-        return np.asarray(loose | hinged)
+        return loose
 
     def _spread(self, start: Array, needed: Array, barred: Array) -> Array:
         """Grow a set by each node that has `needed` neighbours in it."""

@@ -103,18 +103,21 @@ def identify_system(
         def at(order: int, steps: int) -> Model:
             return fit.refined(fit.linear(*dynamics(directions, order, outputs)), steps * refine)
 
+        # The largest gap in the spectrum shows the order only where there is little noise.
+        evident = int(np.argmax(s[:most] / np.maximum(s[1 : most + 1], 1e-9 * s[0] + 1e-300))) + 1
+        memory = _memory(at(min(most, max(evident, 4)) if order is None else order, 3), gaps)
+        fit = OutputError(
+            scaled_u, scaled_y, offset is not False, min(memory, 0.8) if memory > 0.2 else 0.0
+        )
         if order is None:
             models = [at(0, 0)]
-            evident = (
-                int(np.argmax(s[:most] / np.maximum(s[1 : most + 1], 1e-9 * s[0] + 1e-300))) + 1
-            )
             while len(models) <= min(most, max(_best(models, gaps) + 3, evident)):
-                models.append(at(len(models), 6))
+                models.append(at(len(models), 8))
             model = fit.refined(models[_best(models, gaps)], 60 * refine)
         else:
             model = at(order, 60)
         if offset is None:
-            fit = OutputError(scaled_u, scaled_y, False)
+            fit = OutputError(scaled_u, scaled_y, False, fit.memory)
             plain = fit.refined(fit.linear(model.a, model.c), 10 * refine)
             model = (plain, model)[_best([plain, model], gaps)]
     shift = model.d[:, inputs.shape[1] :].sum(axis=1) * y_units
@@ -122,7 +125,7 @@ def identify_system(
     system = System(model.a, model.b[:, :-1] / u_units, c, d, float(dt))
     simulated = system.simulate(inputs, model.b[:, -1]) + shift
     filled = _mended(record, simulated, _memory(model, gaps)).reshape(np.shape(y))
-    error = math.sqrt(model.loss / np.count_nonzero(~gaps))
+    error = math.sqrt(np.mean(model.residuals[~gaps] ** 2))
     return IdentifiedSystem(
         **vars(system),
         x0=model.b[:, -1],
@@ -182,18 +185,14 @@ def _memory(model: Model, gaps: Array) -> float:
 
 
 def _best(models: list[Model], gaps: Array) -> int:
-    """By the information criterion, in which correlated residuals count as fewer samples."""
-    known, memory = (
-        int(np.count_nonzero(~gaps)),
-        _memory(min(models, key=lambda each: each.loss), gaps),
-    )
-    count = max(known * (1 - memory) / (1 + memory), min(known, 100))
+    """By the Bayesian information criterion."""
+    known = int(np.count_nonzero(~gaps))
 
     def criterion(model: Model) -> float:
         numbers = model.b.size + model.c.size + model.d.size
         if numbers > known / 2 and len(model.a):
             return math.inf
-        return count * math.log(model.loss / known + 1e-14) + numbers * math.log(count)
+        return known * math.log(model.loss / known + 1e-14) + numbers * math.log(known)
 
     return int(np.argmin([criterion(model) for model in models]))
 

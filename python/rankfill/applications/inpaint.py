@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankfill import checks, kernels
-from rankfill.applications.patch_groups import EFFORTS, fill_by_patches
+from rankfill.applications.patch_groups import QUALITIES, fill_by_patches
 from rankfill.applications.pixels import as_image, in_dtype
 from rankfill.checks import Array
 from rankfill.completion import SOLVERS
@@ -44,7 +44,7 @@ def inpaint(
         A solver, such as "wlmf", fits each whole channel as one matrix, and takes `solver_options`;
         its rank is 20 if it needs one. That is several dB worse on photos.
     quality : "fast", "default" or "best"
-        For "patches". Each takes about three or four times as long as the one before.
+        For "patches". Each takes about two to five times as long as the one before.
 
     Examples
     --------
@@ -56,7 +56,7 @@ def inpaint(
     """
     given = as_image("image", image)
     checks.choice("method", method, METHODS)
-    checks.choice("quality", quality, tuple(EFFORTS))
+    checks.choice("quality", quality, tuple(QUALITIES))
     if method == "patches" and solver_options:
         raise TypeError(f"{next(iter(solver_options))} is not an option of the method 'patches'")
     if given.shape[0] * given.shape[1] > checks.MAX_SIDE:
@@ -81,7 +81,7 @@ def inpaint(
             unit = max(np.ptp(ends, axis=1).max(), 1e-3 * (high - low).max()) or 1.0
             scaled = ((np.where(holes, low, pixels) - low) / unit).astype(np.float32)
             bar = Progress("inpaint", progress)
-            filled = fill_by_patches(scaled, holes, EFFORTS[quality], bar) * unit + low
+            filled = fill_by_patches(scaled, holes, QUALITIES[quality], bar) * unit + low
         else:
             filled = _by_channel(np.where(holes, np.nan, pixels), method, progress, solver_options)
     result[holes] = in_dtype(np.clip(filled, low, high)[holes], given.dtype)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,24 +17,35 @@ class Model(NamedTuple):
     c: Array
     d: Array  # [D, offset], if there is an offset
     residuals: Array  # zero in the gaps
-
-    @property
-    def loss(self) -> float:
-        return float(np.vdot(self.residuals, self.residuals))
+    loss: float
 
 
 class OutputError:
-    def __init__(self, u: Array, y: Array, offset: bool) -> None:
-        self.y, self.known = y, ~np.isnan(y)
+    """The residuals are taken for a first-order process, in which each keeps the share `memory` of the
+    last. Otherwise a slow drift would draw poles to itself."""
+
+    def __init__(self, u: Array, y: Array, offset: bool, memory: float = 0.0) -> None:
+        self.y, self.known, self.memory = y, ~np.isnan(y), memory
         # The state is driven by the last input, and at the start by x0.
         self.drive = np.column_stack([np.pad(u[:-1], ((1, 0), (0, 0))), np.eye(len(u), 1)])
         self.through = np.pad(u, ((0, 0), (0, int(offset))), constant_values=1)
 
     def linear(self, a: Array, c: Array) -> Model:
-        """Given A and C, the outputs are linear in all else."""
-        a, outputs = self._tamed(a), len(c)
-        b, d = np.zeros((len(a), self.drive.shape[1])), np.zeros((outputs, self.through.shape[1]))
-        model = Model(a, b, c, d, np.where(self.known, self.y, 0))
+        """Given A and C, the outputs are linear in all else. A mode may grow only if the record plainly
+        does; otherwise it is mirrored into the unit circle."""
+        poles, modes = np.linalg.eig(a)
+        if _radius(a) <= 1:
+            return self._linear(a, c)
+        poles[np.abs(poles) > 1] = 1 / poles[np.abs(poles) > 1].conj()
+        stable = self._linear((modes * poles @ np.linalg.pinv(modes)).real, c)
+        if _radius(a) > self._fastest:
+            return stable
+        growing = self._linear(a, c)
+        return growing if growing.loss < 0.5 * stable.loss else stable
+
+    def _linear(self, a: Array, c: Array) -> Model:
+        b, d = np.zeros((len(a), self.drive.shape[1])), np.zeros((len(c), self.through.shape[1]))
+        model = self._model(a, b, c, d)
         for _ in range(2):  # the second pass mends what the normal equations lost
             gram, gradient = self._normal_equations(model, self.drive, self.through)
             step = _solve(gram, gradient, 1e-13)
@@ -46,6 +56,7 @@ class OutputError:
     def refined(self, model: Model, steps: int) -> Model:
         """Levenberg-Marquardt on all four matrices. The damping also fixes the basis of the states."""
         n, damping, exact = len(model.a), 1e-5, 1e-26 * self.known.sum()
+        limit = 1 + 1e-9 if _radius(model.a) <= 1 else self._fastest
         for _ in range(steps if n else 0):
             states, loss = accumulate(model.a, self.drive @ model.b.T), model.loss
             drive = np.hstack([np.pad(states[:-1], ((1, 0), (0, 0))), self.drive])
@@ -53,7 +64,7 @@ class OutputError:
             while damping < 1e3 and loss > exact:
                 ab, cd = self._split(_solve(gram, gradient, damping), n, drive.shape[1])
                 a, c = model.a + ab[:, :n], model.c + cd[:, :n]
-                if self._growth(a) < 1:
+                if _radius(a) <= limit:
                     trial = self._model(a, model.b + ab[:, n:], c, model.d + cd[:, n:])
                     if trial.loss < loss:
                         model, damping = trial, max(damping / 10, 1e-12)
@@ -66,7 +77,18 @@ class OutputError:
 
     def _model(self, a: Array, b: Array, c: Array, d: Array) -> Model:
         outputs = accumulate(a, self.drive @ b.T) @ c.T + self.through @ d.T
-        return Model(a, b, c, d, np.where(self.known, self.y - outputs, 0))
+        residuals = np.where(self.known, self.y - outputs, 0)
+        news = (self._whitened(residuals[:, [i]], i) for i in range(len(c)))
+        return Model(a, b, c, d, residuals, sum(float(np.vdot(each, each)) for each in news))
+
+    def _whitened(self, table: Array, output: int) -> Array:
+        """The rows in which an output is known, less what the one before predicts of each."""
+        times = np.flatnonzero(self.known[:, output])
+        table = table[times]
+        if self.memory:
+            kept = self.memory ** np.diff(times)[:, None]
+            table[1:] = (table[1:] - kept * table[:-1]) / np.sqrt(1 - kept**2)
+        return table
 
     def _normal_equations(self, model: Model, drive: Array, through: Array) -> tuple[Array, Array]:
         """For the gains of `drive` on the states, and then those of `through` on each output."""
@@ -76,11 +98,11 @@ class OutputError:
             through.shape[1],
         )
         gram, gradient = np.zeros((shared + outputs * own,) * 2), np.zeros(shared + outputs * own)
-        for output, rows in enumerate(self.known.T):
+        for output in range(outputs):
             # How an output answers a push on each state is the state of the transposed system.
             answers = accumulate(model.a.T, drive[:, :, None] * model.c[output])
             columns = answers.reshape(samples, shared), through, model.residuals[:, [output]]
-            table = np.hstack(columns)[rows]
+            table = self._whitened(np.hstack(columns), output)
             products = kernels.scatter(table, np.zeros((1, table.shape[1])))
             places = np.r_[:shared, shared + output * own + np.arange(own)]
             gram[np.ix_(places, places)] += products[:-1, :-1]
@@ -92,18 +114,14 @@ class OutputError:
         own = (len(step) - shared) // outputs
         return step[:shared].reshape(drives, order).T, step[shared:].reshape(outputs, own)
 
-    def _growth(self, a: Array) -> float:
-        """At 1, a mode grows by a factor of 10,000 over the record."""
-        largest = float(np.abs(np.linalg.eigvals(a)).max(initial=0))
-        return len(self.y) * math.log(max(largest, 1)) / math.log(1e4)
+    @property
+    def _fastest(self) -> float:
+        """The pole that grows over the record by as much as its digits could show."""
+        return float(1e8 ** (1 / len(self.y)))
 
-    def _tamed(self, a: Array) -> Array:
-        """A mode that outgrows any record is an error, and is mirrored into the unit circle."""
-        if self._growth(a) < 1:
-            return a
-        poles, modes = np.linalg.eig(a)
-        poles = np.where(np.abs(poles) > 1, 1 / poles.conj(), poles)
-        return np.asarray((modes * poles @ np.linalg.pinv(modes)).real)
+
+def _radius(a: Array) -> float:
+    return float(np.abs(np.linalg.eigvals(a)).max(initial=0))
 
 
 def _solve(gram: Array, gradient: Array, damping: float) -> Array:

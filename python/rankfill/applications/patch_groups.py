@@ -12,7 +12,6 @@ from rankfill.applications.smooth_fill import smooth_fill
 from rankfill.checks import Array
 from rankfill.iteration import Progress
 
-_SIZE, _SPACING = 9, 8  # of a patch, and between the patches that lead groups
 _REACH = 10  # of the search for similar patches
 _TILE = 64  # groups are taken by squares of this side, which stay in the cache
 _LAST_NOISE = 0.006  # as a share of the image's range
@@ -20,43 +19,50 @@ _LAST_NOISE = 0.006  # as a share of the image's range
 _SMOOTH_SHARE = 0.25
 
 
-class Effort(NamedTuple):
+class Run(NamedTuple):
     rounds: int
+    size: int  # of a patch
     members: int  # of a group
     first_noise: float
     momentum: float
 
 
-EFFORTS = {
-    "fast": Effort(8, 32, 0.06, 0.85),
-    "default": Effort(24, 32, 0.08, 0.8),
-    "best": Effort(60, 48, 0.1, 0.7),
+# Where there are several runs, they are averaged.
+QUALITIES = {
+    "fast": [Run(8, 9, 32, 0.06, 0.85)],
+    "default": [Run(24, 9, 32, 0.08, 0.8)],
+    "best": [Run(40, 6, 32, 0.07, 0.7), Run(24, 9, 32, 0.08, 0.8), Run(50, 12, 48, 0.1, 0.8)],
 }
 
 
-def fill_by_patches(image: Array, missing: Array, effort: Effort, progress: Progress) -> Array:
-    """`image` is float32, with a range of about 1. Each round shrinks the groups as if they held some
-    noise, less each time, and puts the known pixels back."""
-    height, width, channels = image.shape
-    size = min(_SIZE, height, width)
-    count = min(effort.members, math.prod(min(_REACH, side - size) + 1 for side in (height, width)))
-    smooth = np.ascontiguousarray(smooth_fill(image, missing))
-    current, ahead, places = smooth.copy(), smooth.copy(), np.flatnonzero(missing)
-    wanting, values = _touching(np.asarray(missing.any(axis=2)), size), smooth.ravel()[places]
+def fill_by_patches(image: Array, missing: Array, runs: list[Run], progress: Progress) -> Array:
+    """`image` is float32, with a range of about 1."""
+    filled = np.ascontiguousarray(smooth_fill(image, missing))
+    values = np.mean([_run(filled, missing, run, progress) for run in runs], axis=0)
+    progress.close()
+    filled[missing] = values + _SMOOTH_SHARE * (filled[missing] - values)
+    return filled
+
+
+def _run(start: Array, missing: Array, run: Run, progress: Progress) -> Array:
+    """The missing values. Each round shrinks the groups as if they held some noise, less each time."""
+    height, width, channels = start.shape
+    size = min(run.size, height, width)
+    count = min(run.members, math.prod(min(_REACH, side - size) + 1 for side in (height, width)))
+    current, ahead, places = start.copy(), start.copy(), np.flatnonzero(missing)
+    wanting, values = _touching(np.asarray(missing.any(axis=2)), size), start.ravel()[places]
     # The square of the largest singular value of a group of unit noise.
     edge = (math.sqrt(size * size * channels) + math.sqrt(count)) ** 2
-    for turn, noise in enumerate(np.geomspace(effort.first_noise, _LAST_NOISE, effort.rounds)):
+    for turn, noise in enumerate(np.geomspace(run.first_noise, _LAST_NOISE, run.rounds)):
         if turn % 2 == 0:
             current.ravel()[places] = values
-            corners = _leaders(wanting, min(_SPACING, size), turn // 2, width)
+            corners = _leaders(wanting, max(size - 1, 1), turn // 2, width)
             groups = kernels.match_patches(current, corners, size, _REACH, count)
         shrunk = kernels.shrink_patches(ahead, groups, size, float(edge * noise**2))
         last, values = values, shrunk.ravel()[places]
-        ahead.ravel()[places] = values + effort.momentum * (values - last)
-        progress.advance(f"round {turn + 1} of {effort.rounds}")
-    progress.close()
-    current.ravel()[places] = values + _SMOOTH_SHARE * (smooth.ravel()[places] - values)
-    return current
+        ahead.ravel()[places] = values + run.momentum * (values - last)
+        progress.advance(f"round {turn + 1} of {run.rounds}")
+    return np.asarray(values)
 
 
 def _touching(missing: Array, size: int) -> Array:
@@ -69,8 +75,10 @@ def _touching(missing: Array, size: int) -> Array:
 def _leaders(wanting: Array, spacing: int, turn: int, width: int) -> Array:
     """A grid of patches that covers every missing pixel, and that moves from turn to turn."""
     ys, xs = (
-        np.unique(np.r_[0, shift % spacing : side : spacing, side - 1])
-        for side, shift in zip(wanting.shape, (3 * turn, 5 * turn + turn // 2), strict=True)
+        np.unique(np.r_[0, round(shift) % spacing : side : spacing, side - 1])
+        for side, shift in zip(
+            wanting.shape, (0.38 * turn * spacing, 0.57 * turn * spacing), strict=True
+        )
     )
     rows, cols = np.nonzero(wanting[np.ix_(ys, xs)])
     y, x = ys[rows], xs[cols]

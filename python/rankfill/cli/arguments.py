@@ -46,17 +46,26 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def check_outputs(source: Path, *outputs: Path | None) -> None:
+def check_folders(*outputs: Path | None) -> None:
     """Faults are better heard before a long fit than after it."""
-    from rankfill import files
-
-    paths = [path for path in outputs if path]
-    for path in paths:
+    for path in filter(None, outputs):
         if not path.parent.is_dir():
             raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-        files.check_output(path)
-    if len({path.resolve() for path in (source, *paths)}) <= len(paths):
+
+
+def check_distinct(source: Path, *outputs: Path | None) -> None:
+    check_folders(*outputs)
+    paths = [path.resolve() for path in (source, *outputs) if path]
+    if len(set(paths)) < len(paths):
         raise ValueError("the input and each output need a file of their own")
+
+
+def check_outputs(source: Path, *outputs: Path | None) -> None:
+    from rankfill import files
+
+    check_distinct(source, *outputs)
+    for path in filter(None, outputs):
+        files.check_output(path)
 
 
 def write_matrix(matrix: Array, data: Observations, table: WideTable | None, path: Path) -> None:

@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from rankfill import completion, kernels
+from rankfill.atomic import replacing
 from rankfill.cli import arguments
 from rankfill.model import Fit
 from rankfill.observations import Observations
@@ -41,6 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_data(parser)
     arguments.add_output(parser, "the completed matrix")
     parser.add_argument("--save", type=Path, metavar="MODEL", help="for predict and recommend")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="a page of pictures: PNG, PDF or SVG"
+    )
     parser.add_argument(
         "--holdout",
         type=float,
@@ -71,19 +75,20 @@ def run(args: argparse.Namespace) -> None:
     from rankfill import files
 
     solve = _solver(args)
-    for path in filter(None, (args.output, args.save)):
-        if not path.parent.is_dir():  # better heard before a long fit than after it
-            raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    # A table may be filled in place, since that loses nothing.
+    arguments.check_distinct(args.file, args.save, args.plot)
     if args.output:
+        arguments.check_distinct(args.output, args.save, args.plot)
+        arguments.check_folders(args.output)
         files.check_output(args.output)
-    if args.save and args.save.resolve() in (
-        args.file.resolve(),
-        args.output and args.output.resolve(),
-    ):
-        raise ValueError("--save needs a file of its own")
+    if args.plot:
+        from matplotlib.backend_bases import FigureCanvasBase
+
+        if args.plot.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+            raise ValueError(f"cannot write {args.plot}: give it an ending such as .png or .pdf")
     data, table = arguments.read_data(args)
-    only_reports = args.holdout is not None and not (args.output or args.save)
-    prints_table = table is not None and not (only_reports or args.output or args.save)
+    only_reports = args.holdout is not None and not (args.output or args.save or args.plot)
+    prints_table = table is not None and not (only_reports or args.output or args.save or args.plot)
     report = functools.partial(print, file=sys.stderr if prints_table else sys.stdout, flush=True)
     m, n = data.shape
     report(f"{len(data):,} entries of a {m:,} x {n:,} matrix; kernels: {kernels.instruction_set()}")
@@ -109,6 +114,11 @@ def run(args: argparse.Namespace) -> None:
         table.write(np.asarray(fit.fill()), args.output)
     elif args.output:
         files.write_csv(fit.fill(), args.output, float_format="%.12g")
+    if args.plot:
+        from rankfill.plot import summary
+
+        with replacing(args.plot) as scratch:
+            summary(fit).savefig(scratch)
 
 
 def _solver(args: argparse.Namespace) -> Callable[[Observations], Fit]:

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from rankfill import kernels
-from rankfill.cli import complete, diagnose, predict, recommend, rpca, svd
+from rankfill.cli import complete, compress, diagnose, inpaint, predict, recommend, rpca, svd
 
-_COMMANDS = (complete, predict, recommend, diagnose, svd, rpca)
+_COMMANDS = (complete, predict, recommend, diagnose, svd, rpca, inpaint, compress)
+
+_EXTRAS = {"PIL": "image", "matplotlib": "plot"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,6 +41,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (ValueError, TypeError, OSError, MemoryError, FloatingPointError) as error:
         _say(f"error: {error}")
+        return 1
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        _say(f"error: this needs an extra; run: pip install 'rankfill[{_EXTRAS[error.name]}]'")
         return 1
     except KeyboardInterrupt:
         return 130

@@ -42,30 +42,25 @@ def by_folds(
     rng: np.random.Generator,
     start: Fitted | None = None,
 ) -> Budgets:
-    """Improve one budget at a time on all folds, and then see whether edits can replace a direction."""
+    """With no `start`, it searches from no edits and from the evident ones, and takes the better end."""
     search = _Search(folds, anchors, rng)
     if start is None:
         cores = [
             Corrected(fold.train, anchors.sparse, anchors).extended(0, 0, rng) for fold in folds
         ]
-        first = Budgets(extra_rank or 0, _evident(folds[0].train, cores[0], anchors))
+        rank, counts = extra_rank or 0, {0, _evident(folds[0].train, cores[0], anchors)}
     else:
         cores = [start.low_rank] * len(folds)
-        first = Budgets(len(start.low_rank.a) - anchors.rank, len(start.edits.places))
-    state = search.settle(first if edits is None else first._replace(edits=edits), cores)
-    seen = list[Budgets]()
-    while state.budgets not in seen and len(seen) < _MAX_ROUNDS:
-        seen.append(state.budgets)
-        state = search.best_rank(state) if extra_rank is None else state
-        state = search.best_count(state) if edits is None else state
-    while extra_rank is None and state.budgets.extra_rank:
-        rank, count = state.budgets
-        fewer = search.settle(Budgets(rank - 1, count + 4 * (edits is None)), state.cores)
-        fewer = search.best_count(fewer) if edits is None else fewer
-        if search.gain(fewer) < search.gain(state) - search.slack:
-            break
-        state = fewer
-    return state.budgets
+        rank, counts = len(start.low_rank.a) - anchors.rank, {len(start.edits.places)}
+    ends = [
+        search.improve(
+            search.settle(Budgets(rank, count), cores), extra_rank is None, edits is None
+        )
+        for count in (sorted(counts) if edits is None else [edits])
+    ]
+    return min(
+        ends, key=lambda end: search.slack * end.budgets.extra_rank - search.gain(end)
+    ).budgets
 
 
 class _State(NamedTuple):
@@ -81,6 +76,27 @@ class _Search:
         self.folds, self.anchors, self.rng = folds, anchors, rng
         size = sum(float(np.linalg.norm(fold.train)) ** 2 for fold in folds)
         self.slack = size * max(1e-11, (30 * float(np.finfo(anchors.u.dtype).eps)) ** 2)
+        # A held-out score is noisy too, and where it is flat the smaller model is the better anchor. So
+        # each number costs some of the training noise, which is a fifth of that between the two sides.
+        m, n = folds[0].train.shape
+        noise = sum(float(np.linalg.norm(train - test)) ** 2 for train, test in folds) / (5 * m * n)
+        self.prices = np.array([0.15 * (m + n - 2 * anchors.rank), 6]) * noise
+
+    def improve(self, state: _State, ranks: bool, counts: bool) -> _State:
+        """Change one budget at a time, and then see whether edits can replace a direction."""
+        seen = list[Budgets]()
+        while state.budgets not in seen and len(seen) < _MAX_ROUNDS:
+            seen.append(state.budgets)
+            state = self.best_rank(state) if ranks else state
+            state = self.best_count(state) if counts else state
+        while ranks and state.budgets.extra_rank:
+            rank, count = state.budgets
+            fewer = self.settle(Budgets(rank - 1, count + 4 * counts), state.cores)
+            fewer = self.best_count(fewer) if counts else fewer
+            if self.gain(fewer) < self.gain(state) - self.slack:
+                break
+            state = fewer
+        return state
 
     def settle(self, budgets: Budgets, cores: list[Core]) -> _State:
         """Fit each fold, since the errors of an unfinished fit would look like more to explain."""
@@ -105,7 +121,7 @@ class _Search:
         # A far weaker direction waits a round, since edits may explain it more cheaply.
         strengths = np.abs(cores[0].a.diagonal()[anchors.rank + rank :])
         allowed = rank + np.count_nonzero(strengths >= 0.2 * strengths.max(initial=0))
-        best = self._least_near_best(np.sum(gains, axis=0)[: allowed + 1])
+        best = self._least_near_best(np.sum(gains, axis=0)[: allowed + 1], self.prices[0])
         return state if best == rank else self.settle(Budgets(best, count), cores)
 
     def best_count(self, state: _State) -> _State:
@@ -113,19 +129,20 @@ class _Search:
         for fold, core in zip(self.folds, state.cores, strict=True):
             found = steps.best_edits(fold.train, core, self.anchors, 4 * count + 16)[0]
             gains.append(_edit_gains(fold, core, found, self.anchors, 4 * count + 16))
-        best = self._least_near_best(np.sum(gains, axis=0))
+        best = self._least_near_best(np.sum(gains, axis=0), self.prices[1])
         return state if best == count else self.settle(Budgets(rank, best), state.cores)
 
     def gain(self, state: _State) -> float:
-        """How far the held-out squared error is below that of S0 alone."""
+        """How far the held-out squared error is below that of S0 alone, less the price."""
         anchors = self.anchors
-        return sum(
+        return -float(self.prices @ state.budgets) + sum(
             _rank_gains(core, Corrected(fold.test, anchors.sparse, anchors))[-1]
             + _edit_gains(fold, core, edits, anchors, len(edits.places))[-1]
             for fold, core, edits in zip(self.folds, state.cores, state.edits, strict=True)
         )
 
-    def _least_near_best(self, gains: Array) -> int:
+    def _least_near_best(self, gains: Array, price: float) -> int:
+        gains = gains - price * np.arange(len(gains))
         return int(np.argmax(gains >= gains.max() - self.slack))
 
 

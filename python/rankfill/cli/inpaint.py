@@ -1,0 +1,56 @@
+"""Fill the missing pixels of an image.
+
+examples:
+  rankfill inpaint photo.png --missing marks.png -o restored.png
+  rankfill inpaint photo.png --color magenta --quality best -o restored.png
+  rankfill inpaint photo.png --transparent --method wlmf --rank 20 -o restored.png
+"""
+
+from __future__ import annotations
+
+import argparse
+import time
+from pathlib import Path
+
+from rankfill import checks
+from rankfill.applications.inpaint import METHODS, inpaint
+from rankfill.applications.patch_groups import QUALITIES
+from rankfill.cli import arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("image", type=Path, metavar="IMAGE")
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", required=True)
+    marks = parser.add_mutually_exclusive_group(required=True)
+    marks.add_argument(
+        "--missing", type=Path, metavar="MARKS", help="an image, white where to fill"
+    )
+    marks.add_argument("--color", help="fill the pixels of this colour, such as red or '#ff00ff'")
+    marks.add_argument("--transparent", action="store_true", help="fill the transparent pixels")
+    parser.add_argument("--quality", choices=QUALITIES, default="default")
+    parser.add_argument(
+        "--method", choices=METHODS, default="patches", metavar="M", help="patches, or a solver"
+    )
+    parser.add_argument("--rank", type=int, help="for a solver")
+
+
+def run(args: argparse.Namespace) -> None:
+    from rankfill.files import images
+
+    arguments.check_folders(args.output)
+    images.check_output(args.output)
+    picture = images.Picture.read(args.image)
+    if args.missing:
+        missing = images.read_marks(args.missing)
+    else:
+        missing = picture.transparent() if args.transparent else picture.coloured(args.color)
+    if not missing.any():
+        raise ValueError("no pixel is marked as missing")
+    start, options = time.perf_counter(), {} if args.rank is None else {"rank": args.rank}
+    filled = inpaint(picture.pixels, missing, method=args.method, quality=args.quality, **options)
+    print(
+        f"filled {missing.sum():,} of {missing.size:,} pixels in {time.perf_counter() - start:.2f} s"
+    )
+    if images.is_jpeg(args.output):
+        checks.warn("JPEG also changes the known pixels a little; PNG does not", checks.DataWarning)
+    picture.write(filled, args.output)
