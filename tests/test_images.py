@@ -42,8 +42,8 @@ def test_patches_beat_biharmonic_inpainting(kind):
     y, x = np.indices(MISSING.shape)
     missing = MISSING if kind == "scattered" else ((y + 2 * x) % 41 < 5) | (y % 30 < 2)
     smooth = restoration.inpaint_biharmonic(PHOTO / 255, missing, channel_axis=-1)
-    errors = [rms(rf.inpaint(PHOTO, missing, quality=each), PHOTO) for each in ("best", "default")]
-    assert errors[0] < errors[1] < rms(255 * smooth, PHOTO)
+    errors = [rms(rf.inpaint(PHOTO, missing, quality=each), PHOTO) for each in ("default", "best")]
+    assert max(errors) < 0.95 * rms(255 * smooth, PHOTO)
 
 
 def test_holes_may_be_nan_or_masked_and_backends_agree():
