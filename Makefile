@@ -5,13 +5,27 @@ export PATH := $(BIN):$(PATH)
 
 CPP := $(wildcard cpp/*.?pp cpp/bindings/*.?pp)
 
-.PHONY: demo test lint format bench build clean
+.PHONY: demo test sanitize lint format reference bench build clean
 
 demo: build
 	$(BIN)/python examples/demo.py
 
 test: build
 	$(BIN)/python -m pytest -q
+
+# The tests of the extension, on a build of it with the address and undefined-behaviour sanitizers.
+# -S keeps Python from finding the ordinary build. The compiler must be GCC.
+SANITIZED := tests/kernels/test_twins.py tests/test_svd.py tests/test_hostile.py tests/test_whole_contract.py tests/test_storage.py
+sanitize: build
+	$(BIN)/python -m pip install -q --no-build-isolation --no-deps --upgrade --target build/sanitized \
+		-Cbuild-dir=build/sanitize -Ccmake.define.RANKFILL_SANITIZE=ON -Cinstall.strip=false .
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	PYTHONPATH=build/sanitized:$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])') \
+	$(BIN)/python -S -m pytest -q --capture=sys $(SANITIZED)
+
+reference: build .venv/lint.stamp
+	$(BIN)/python docs/reference.py build/reference
 
 lint: build .venv/lint.stamp
 	$(BIN)/ruff check .

@@ -8,6 +8,10 @@
 #include <sys/mman.h>
 #endif
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include "simd.hpp"
 
 namespace rankfill {
@@ -32,6 +36,9 @@ class Buffer {
     block_.reset(new char[bytes + kCacheLine]);
     const auto address = reinterpret_cast<std::uintptr_t>(block_.get());
     data_ = reinterpret_cast<T*>(block_.get() + kCacheLine - address % kCacheLine);
+#ifdef __SANITIZE_ADDRESS__  // the slack of the alignment must not hide an overrun
+    __asan_poison_memory_region(data_ + size, address % kCacheLine);
+#endif
 #ifdef MADV_HUGEPAGE
     // Gathers from small pages spend their time on TLB misses.
     if (bytes >= (1u << 22)) {

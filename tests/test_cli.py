@@ -1,6 +1,8 @@
 import io
+import json
 import re
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -40,45 +42,6 @@ def test_ratings_from_file_to_recommendations(run):
     assert lists.film.tolist() == fit.recommend("u001", 3)[0].tolist()
     run("recommend model -o all.csv")
     assert len(pd.read_csv("all.csv")) == 1500
-
-
-def test_text_labels_stay_text(run):
-    run(
-        "complete in.csv --value v --row r --col c -o out.csv",
-        text="v,c,r\n1,x,007\n2,x,7\n3,y,NA\n4,y,7\n",
-    )
-    assert [line.split(",")[0] for line in Path("out.csv").read_text().split()] == [
-        "r",
-        "007",
-        "7",
-        "NA",
-    ]
-
-
-def test_a_table_keeps_all_but_its_holes(run):
-    frame = TABLE.map("{:.3f}".format).replace("nan", "").assign(note="=é, NA", day="2020-01-02")
-    filled = pd.read_csv(
-        io.StringIO(run("complete in.csv", text=frame.to_csv())), index_col=0, dtype=str
-    )
-    assert filled.to_numpy()[frame != ""].tolist() == frame.to_numpy()[frame != ""].tolist()
-    assert_allclose(filled[list("abcde")].astype(float), rf.complete(TABLE).fill())
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "reading"),
-    [
-        (TABLE.to_csv(index=False, sep=";", decimal=","), "", {"sep": ";", "decimal": ","}),
-        (TABLE.to_csv(index=False, sep="\t", na_rep="NA"), "", {"sep": "\t"}),
-        (TABLE.to_csv(index=False, header=False), "", {"header": None}),
-        (TABLE.to_csv(index=False, na_rep="-200.0"), "--missing -200", {}),
-        ("\ufeff" + TEXT.replace("\n", ",,\r\n") + ",,,,,,\r\n", "", {}),
-        (TEXT.replace(",", " , "), "", {}),
-    ],
-    ids=["semicolons", "tabs", "no header", "hole code", "spreadsheet", "padded"],
-)
-def test_files_as_people_save_them(run, text, options, reading):
-    run(f"complete in.csv -o out.csv {options}", text=text)
-    assert_allclose(pd.read_csv("out.csv", **reading), rf.complete(TABLE).fill())
 
 
 def test_a_named_method(run):
@@ -131,17 +94,6 @@ def test_diagnose(run):
     assert "2 parts" in run("diagnose in.csv --long --rank 1", text="x,p,2\ny,q,6\n")
 
 
-def test_an_empty_line_within_a_table_keeps_its_place(run):
-    lines = run("complete in.csv", text="a,b\n1,2\n,\n3,6\n4,\n,\n").splitlines()
-    assert (len(lines), lines[3]) == (5, "3,6")
-
-
-def test_amounts_that_are_text_are_pointed_out(run, capsys):
-    Path("in.csv").write_text('a,b\n"1,200",3\n"2,400",6\n,9\n900,\n')
-    assert main(["complete", "in.csv"]) == 0
-    assert "column 'a' holds text such as '1,200'" in capsys.readouterr().err
-
-
 def test_predict_finds_its_columns_by_name(run):
     run("complete in.csv --long --save model", text="user,item,r\n1,1,1\n1,2,5\n2,1,2\n")
     predicted = run("predict model in.csv", text="item,user\n2,1\n").split(",")[-1]
@@ -168,3 +120,35 @@ def test_rpca(run):
     )
     assert_allclose(pd.read_csv("clean.csv", index_col=0), truth, atol=1e-4)
     assert_allclose(pd.read_csv("errors.csv")["error"], errors[errors != 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("line", "key"),
+    [
+        ("complete in.csv --holdout 0.2", "holdout"),
+        ("diagnose in.csv", "verdict"),
+        ("svd in.csv --holes-are-zero", "values"),
+        ("rpca in.csv --rank 1", "errors"),
+        ("recommend model 0", "lines"),
+        ("info", "instruction_set"),
+    ],
+)
+def test_json_is_all_that_is_printed(run, line, key):
+    run("complete in.csv --save model", text=TEXT)
+    assert key in json.loads(run(f"{line} --json"))
+
+
+def test_help_has_examples_and_a_bad_option_is_one_line(capsys):
+    matrices = ["complete", "predict", "recommend", "diagnose", "svd", "rpca"]
+    for command in [*matrices, "inpaint", "compress", "info"]:
+        with pytest.raises(SystemExit, match="0"):
+            main([command, "--help"])
+        assert f"examples:\n  rankfill {command}" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="2"):
+        main(["complete", "in.csv", "--rank", "x"])
+    assert re.fullmatch("rankfill: error: .*--rank.*\n", capsys.readouterr().err)
+
+
+def test_a_missing_extra_is_named_before_the_fit(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xlsxwriter", None)
+    assert "pip install xlsxwriter" in run("complete in.csv -o out.xlsx", 1, TEXT)

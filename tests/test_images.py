@@ -128,3 +128,10 @@ def test_pixels_marked_in_the_image_itself(run, option):
     with Image.open("out.png") as out:
         assert_array_equal(out, rf.inpaint(FORMS["rgba"], MISSING))
     assert "image format" in run(f"inpaint in.png {option} -o out.txt", status=1)
+
+
+def test_commands_refuse_what_would_spoil_a_picture(run):
+    Image.fromarray(FORMS["16 bits"][..., 0]).save("deep.png")
+    Image.fromarray(np.full((9, 9), 76, np.uint8)).save("grey.png")
+    assert "more than 8 bits" in run("compress deep.png -k 3 -o out.webp", status=1)
+    assert "no pixel" in run("inpaint grey.png --color red -o out.png", status=1)

@@ -109,3 +109,20 @@ def test_nodes_in_one_place():
 def test_faults_are_named(distances, options, message):
     with pytest.raises(ValueError, match=message):
         rf.localize(distances, **options)
+
+
+@quiet
+@pytest.mark.parametrize(("noise", "limit"), [(0, 1e-9), (0.03, 0.02)])
+def test_a_winding_field_is_not_straightened(rng, noise, limit):
+    x, y = (points := rng.random((600, 2))).T
+    points = points[~(((x > 0.2) & (abs(y - 0.3) < 0.1)) | ((x < 0.8) & (abs(y - 0.7) < 0.1)))]
+    exact = cdist(points, points)
+    table = np.where(exact < 0.14, exact * rng.normal(1, noise, exact.shape), np.nan)
+    assert position_error(rf.localize(table).positions, points) < limit
+
+
+def test_a_wrong_distance_is_pointed_out():
+    table = sensor_problem(0, 0.4)[0]
+    table[3, 40] = 5
+    with pytest.warns(rf.DataWarning, match="nodes 3, 40"):
+        rf.localize(table)

@@ -53,3 +53,8 @@ def test_the_page(run, table):
     text = pd.DataFrame(table).add_prefix("$\\cost{").add_suffix("$").to_csv(index=False)
     run("complete in.csv --plot page.png", text=text)
     assert Path("page.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_photos_of_any_type_look_alike(rng):
+    photo = rng.integers(256, size=(5, 5, 3))
+    assert_allclose(*(each.get_array() for each in rf.plot.before_after(photo / 255, photo).images))

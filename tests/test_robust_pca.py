@@ -133,3 +133,30 @@ def test_stopping_early_is_reported(rank):
 def test_faults_are_named(X, options, message):
     with pytest.raises(ValueError, match=message):
         rf.robust_pca(X, **options)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_blocks_are_structure_and_not_errors(rng, noise):
+    blocks = np.kron(np.eye(8), np.ones((30, 20)))
+    found = rf.robust_pca(blocks + noise * rng.normal(size=blocks.shape), 8)
+    assert error(found.low_rank.to_dense(), blocks) < 0.01
+
+
+@pytest.mark.parametrize("orders", [3, 6])
+def test_clean_columns_of_many_sizes(orders):
+    truth = corrupted((200, 100), 3)[1] * np.logspace(-orders, 0, 100)
+    assert error(rf.robust_pca(truth, 3).low_rank.to_dense(), truth) < 1e-6
+
+
+def test_float32_around_a_large_offset():
+    X, truth, errors = corrupted((200, 100), 3)
+    found = rf.robust_pca((X + 1e6).astype(np.float32), 4)
+    assert_array_equal(found.sparse.toarray() != 0, errors != 0)
+    assert error(found.low_rank.to_dense() - 1e6, truth) < 0.08
+
+
+def test_what_may_mislead_gets_a_warning(rng):
+    with pytest.warns(rf.DataWarning, match="sparse part holds"):
+        rf.robust_pca(rng.normal(size=(40, 40)))
+    with pytest.warns(rf.DataWarning, match="no entry in column 1: L is zero"):
+        rf.robust_pca(np.ones((5, 9)) * np.where(np.arange(9) == 1, np.nan, 1), 1)

@@ -129,3 +129,34 @@ def test_ranks_and_a_minimal_realisation(rng):
     assert rf.controllability_rank(np.diag(np.arange(40.0)), np.ones(40)) == 40
     with pytest.raises(ValueError, match="stable system.*pole 6"):
         rf.reduce_model((-a, b, c, 0))
+
+
+def test_a_leading_gap_gets_modest_values(rng):
+    u = rng.normal(size=1000)
+    clean = signal.lfilter([0, 1], [1, -0.8], u)
+    y = np.where(np.arange(1000) < 100, np.nan, clean + 0.02 * rng.normal(size=1000))
+    assert_allclose(rf.identify_system(u, y).outputs, clean, atol=0.5)
+
+
+def test_a_smooth_input_gets_a_shorter_horizon():
+    u = signal.chirp(np.arange(1000), 0, 1000, 0.1)
+    assert_allclose(rf.identify_system(u, signal.lfilter([0, 1], [1, -0.8], u)).poles, [0.8])
+
+
+def test_a_narrow_filter_in_companion_form():
+    small, omega = (
+        rf.reduce_model(signal.dlti(*signal.butter(8, 0.05)), 5),
+        np.linspace(0, 0.5, 200),
+    )
+    gaps = small.frequency_response(omega).ravel() - signal.freqz(*signal.butter(8, 0.05), omega)[1]
+    assert np.abs(gaps).max() < small.error_bound < 0.02
+
+
+def test_repeated_modes_are_not_controllable(rng):
+    turn, a, b = (
+        np.linalg.qr(rng.normal(size=(4, 4)))[0],
+        rng.normal(size=(30, 30)),
+        rng.normal(size=30),
+    )
+    assert rf.controllability_rank(0.5 * turn @ turn.T, np.ones(4)) == 1
+    assert rf.controllability_rank(linalg.block_diag(a, a), np.r_[b, 2 * b]) == 30

@@ -77,3 +77,8 @@ def test_a_trend_and_two_tones_come_out_of_noise(rng, count):
     assert found.groups == [[0], [1, 2], [3, 4]]
     assert max(map(error, found.components, parts)) < 0.12
     assert rf.split_signal(noise).groups == []
+
+
+def test_tones_of_one_strength_come_apart():
+    tones = np.sin(np.arange(1000) / [[5], [1.3]])
+    assert_allclose(rf.split_signal(tones.sum(axis=0)).components, tones, atol=0.01)

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.covariance import MinCovDet
+from sklearn.datasets import load_breast_cancer
+from sklearn.preprocessing import scale
 
 import rankfill as rf
 from bench.transfer import chain_problem, covariance_problem
@@ -217,3 +219,19 @@ def test_a_chain_that_is_not_ergodic_warns(counts, message):
 def test_a_square_array_is_ambiguous():
     with pytest.raises(ValueError, match="counts="):
         rf.estimate_transitions(np.ones((3, 3)))
+
+
+def test_a_rare_state_keeps_what_its_counts_show():
+    chain = rf.estimate_transitions(counts=[[4895, 16, 7], [20, 30, 3], [3, 7, 19]])
+    assert_allclose(chain.matrix[2], np.array([3, 7, 19]) / 29, atol=0.1)
+
+
+def test_a_state_that_is_never_left_is_absorbing():
+    with pytest.warns(rf.DataWarning, match="'end' is entered, and never left"):
+        chain = rf.estimate_transitions([("a", "b", "end"), ("b", "a", "a", "end")] * 50)
+    assert chain.matrix[2].tolist() == [0, 0, 1]
+
+
+def test_the_covariance_is_positive(rng):
+    Z = scale(load_breast_cancer().data)[rng.permutation(569)]
+    assert np.linalg.eigvalsh(rf.transfer_pca(Z[:40], Z[40:, :20], tol=1e-4).covariance())[0] > 0

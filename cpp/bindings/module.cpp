@@ -27,6 +27,13 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
     }
   });
 
+#ifdef _OPENMP
+  m.attr("openmp") = true;
+#else
+  m.attr("openmp") = false;
+#endif
+  m.attr("compiler") = RANKFILL_COMPILER;
+  m.attr("eigen") = EIGEN_VERSION_STRING;
   m.def("cpu_has_avx2", cpu_has_avx2);
   m.def("cpu_has_avx512", cpu_has_avx512);
   m.def("openmp_threads", openmp_threads);

@@ -1,4 +1,4 @@
-"""Checks of users' arguments, the library's limits, and its warnings."""
+"""Checks of users' arguments, and the library's warnings."""
 
 from __future__ import annotations
 
@@ -13,12 +13,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from rankfill.limits import MAX_SIDE
+
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, int]
 RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
-
-MAX_SIDE = 2**31 - 1  # positions are 32-bit
-MAX_DENSE_BYTES = 8 * 2**30  # of an array that the caller's input does not already match in size
 
 
 class ConvergenceWarning(UserWarning):
@@ -93,7 +92,9 @@ def place(name: str, flat: int | np.integer[Any], shape: tuple[int, ...]) -> str
 
 
 def reals(name: str, values: object) -> Array:
-    """An aligned float32 or float64 array, without a copy if it is one. None becomes NaN."""
+    """An aligned float array, without a copy if it is one. None and masked cells are NaN."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return np.where(values.mask, np.nan, reals(name, values.filled(0)))
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -175,13 +176,3 @@ def matrix_shape(shape: Any) -> Shape:
         integer("the number of rows", shape[0], 0, MAX_SIDE),
         integer("the number of columns", shape[1], 0, MAX_SIDE),
     )
-
-
-def dense_size(shape: tuple[int, ...], dtype: DTypeLike, advice: str) -> None:
-    """Refuse an array past the limit, with the size that it would need."""
-    needed = math.prod(shape) * np.dtype(dtype).itemsize
-    if needed > MAX_DENSE_BYTES:
-        raise MemoryError(
-            f"a dense {' x '.join(f'{side:,}' for side in shape)} array would need "
-            f"{needed / 1e9:,.1f} GB, and the limit is {MAX_DENSE_BYTES / 1e9:.1f} GB; {advice}"
-        )

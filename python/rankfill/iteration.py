@@ -121,12 +121,16 @@ class Loop:
 
     def __iter__(self) -> Iterator[int]:
         try:
-            for iteration in range(self.controls.max_iter):
+            for iteration in range(len(self.history), self.controls.max_iter):
                 if self._converged or self._interrupted or self._trouble:
                     return
                 yield iteration
         finally:
             self._progress.close()
+
+    def reopen(self) -> None:
+        """Let a run that has converged go on, within what is left of `max_iter`."""
+        self._converged = self._converged and len(self.history) == self.controls.max_iter
 
     def decrease(self, objective: float, floor: float = 0.0) -> float:
         """The share by which `objective` is below the last one recorded; 0 once it is at `floor`."""

@@ -1,10 +1,13 @@
 """Loading the extension, threads, forks and interrupts."""
 
+import importlib
 import os
+import re
 import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +15,8 @@ from threadpoolctl import threadpool_info
 
 import rankfill as rf
 from problems import planted
-from rankfill import kernels
+from rankfill import kernels, limits
+from rankfill.kernels import backend
 from rankfill.kernels.threads import MAX_THREADS, cgroup_quota
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -122,3 +126,23 @@ def test_another_thread_runs_during_a_kernel_and_can_interrupt_it():
 def test_bad_runtime_options(options):
     with pytest.raises(ValueError, match=next(iter(options))), kernels.use(**options):
         pass
+
+
+def test_the_stub_lists_all_that_the_extension_has():
+    extension = importlib.import_module("rankfill.kernels._baseline")
+    stub = Path(kernels.__file__).with_name("_baseline.pyi").read_text()
+    listed = {"".join(found) for found in re.findall(r"^(\w+):|def (\w+)| as (\w+)", stub, re.M)}
+    assert listed == {name for name in dir(extension) if not name.startswith("_")}
+
+
+def test_a_build_without_openmp_says_so(monkeypatch):
+    monkeypatch.setattr(backend._extension(), "openmp", False)
+    with pytest.warns(RuntimeWarning, match="without OpenMP"), kernels.use(n_threads=2):
+        assert kernels.thread_count() == 1
+
+
+@pytest.mark.skipif(limits.memory() < 12e9, reason="reserves 9 GB, of which it touches two pages")
+def test_factors_of_more_than_2_to_the_31_numbers():
+    left, right = np.zeros((2**26 + 2, 32), np.float32), np.ones((1, 32), np.float32)
+    left[-1] = 3
+    assert kernels.predict(np.int32([2**26 + 1]), np.int32([0]), left, right) == 96

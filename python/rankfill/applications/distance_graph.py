@@ -11,7 +11,7 @@ import numpy as np
 from rankfill import checks
 from rankfill.checks import Array
 from rankfill.observations import Axis, as_observations, frames
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import is_sparse
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -62,19 +62,37 @@ class Graph:
         ends = np.append(self.first, self.second), np.append(self.second, self.first)
         return csr_array((np.tile(self.lengths, 2), ends), (self.size, self.size))
 
-    def require_connected(self) -> None:
+    def among(self, kept: Array, touched: Array) -> tuple[Graph, Array]:
+        """The edges between `kept` nodes that have an end in `touched`, and the nodes that they join."""
+        edges = np.flatnonzero(touched[self.first] | touched[self.second])
+        edges = edges[kept[self.first[edges]] & kept[self.second[edges]]]
+        nodes, ends = np.unique(
+            np.append(self.first[edges], self.second[edges]), return_inverse=True
+        )
+        parts = ends[: len(edges)], ends[len(edges) :], self.lengths[edges], self.weights[edges]
+        return Graph(Axis("node", len(nodes)), *parts), nodes
+
+    @cached_property
+    def parts(self) -> Array:
+        """The connected part of each node."""
         from scipy.sparse.csgraph import connected_components
 
+        return np.asarray(connected_components(self.matrix, directed=False)[1])
+
+    def require_connected(self) -> None:
         if len(self.first) == 0:
             raise ValueError("no distance between two nodes is given")
+        hint = "; integers are positions from 0, so give other labels in a DataFrame"
         if len(self.first) + 1 < self.size / 2:  # before anything of that size is made
-            raise ValueError(f"the graph is disconnected: it has {self.size:,} nodes and few edges")
-        count, parts = connected_components(self.matrix, directed=False)
-        if count > 1:
-            apart = np.flatnonzero(parts != np.bincount(parts).argmax())
             raise ValueError(
-                f"the graph is disconnected, in {count} parts: no chain of distances joins the "
-                f"largest to {self.nodes.listing(apart)}"
+                f"the graph is disconnected: it has {self.size:,} nodes and few edges{hint}"
+            )
+        if self.parts.any():
+            apart = np.flatnonzero(self.parts != np.bincount(self.parts).argmax())
+            unused = self.nodes.labels is None and not np.diff(self.matrix.indptr).all()
+            raise ValueError(
+                f"the graph is disconnected, in {self.parts.max() + 1} parts: no chain of distances "
+                f"joins the largest to {self.nodes.listing(apart)}{hint * unused}"
             )
 
     def loose(self, dim: int, anchored: Array) -> Array:
@@ -120,6 +138,12 @@ class Graph:
         return np.asarray(inside)
 
 
+def sums_by(rows: Array, values: Array, count: int) -> Array:
+    """Row i of the result sums the flattened values whose row is i."""
+    columns = values.reshape(len(rows), -1).T
+    return np.column_stack([np.bincount(rows, each, count) for each in columns])
+
+
 def _edges(distances: Any) -> tuple[Axis, Array, Array, Array]:
     if isinstance(distances, tuple) and len(distances) == 3:
         return _listed(*distances)
@@ -132,7 +156,11 @@ def _edges(distances: Any) -> tuple[Axis, Array, Array, Array]:
             return _listed(*(column for _, column in distances.items()))
     elif listed and isinstance(distances, list | np.ndarray):
         table = np.array(distances, object if isinstance(distances, list) else None)
-        if shape[0] != 3 or isinstance(table[0, 0], str):
+        if (
+            shape[0] != 3
+            or isinstance(table[0, 0], str)
+            or np.any(table.diagonal().astype(float) > 0)
+        ):
             return _listed(
                 *(column.tolist() if table.dtype == object else column for column in table.T)
             )

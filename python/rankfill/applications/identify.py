@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.applications.output_error import Model, OutputError
-from rankfill.applications.subspace_model import Windows, dynamics
+from rankfill.applications.subspace_model import Windows, dynamics, is_exciting
 from rankfill.applications.system import System, as_record
 from rankfill.checks import Array
 from rankfill.linalg import direct
@@ -91,10 +91,17 @@ def identify_system(
     if checks.number("dt", dt) == 0:
         raise ValueError("dt must be positive")
     (samples, outputs), gaps = record.shape, np.isnan(record)
+    choose = horizon is None
     horizon, most = _sizes(samples, inputs.shape[1], outputs, order, horizon)
     u_units, y_units = _spreads(inputs), _spreads(record)
     scaled_u, scaled_y = inputs / u_units, record / y_units
     with kernels.use(backend, n_threads):
+        while (
+            choose
+            and horizon > max(3, (order or 0) // outputs + 2)
+            and not is_exciting(scaled_u, horizon)
+        ):  # as a smooth input is not
+            horizon, most = _sizes(samples, inputs.shape[1], outputs, None, horizon - 1)
         windows = Windows(scaled_u, horizon, offset is not False)
         unexplained = windows.unexplained(windows.filled(scaled_y, 100 if refine else 500))
         s, directions = direct.right_side(unexplained, min(unexplained.shape), -1.0, 1e-10)
@@ -120,12 +127,19 @@ def identify_system(
             fit = OutputError(scaled_u, scaled_y, False, fit.memory)
             plain = fit.refined(fit.linear(model.a, model.c), 10 * refine)
             model = (plain, model)[_best([plain, model], gaps)]
+        fit = OutputError(scaled_u, scaled_y, model.d.shape[1] > inputs.shape[1])
+        model = fit.with_modest_start(model)
     shift = model.d[:, inputs.shape[1] :].sum(axis=1) * y_units
     c, d = y_units[:, None] * model.c, y_units[:, None] * model.d[:, : inputs.shape[1]] / u_units
     system = System(model.a, model.b[:, :-1] / u_units, c, d, float(dt))
     simulated = system.simulate(inputs, model.b[:, -1]) + shift
     filled = _mended(record, simulated, _memory(model, gaps)).reshape(np.shape(y))
     error = math.sqrt(np.mean(model.residuals[~gaps] ** 2))
+    if error > 0.9 and inputs.size:
+        message = (
+            f"the model explains little; a delay beyond {horizon} samples needs a longer horizon"
+        )
+        checks.warn(message, checks.DataWarning)
     return IdentifiedSystem(
         **vars(system),
         x0=model.b[:, -1],
@@ -165,7 +179,7 @@ def _sizes(
             f"a horizon of {horizon} with {inputs} inputs and {outputs} outputs needs at least "
             f"{needed} samples, but there are {samples}; each sample is one row"
         )
-    checks.dense_size((samples, horizon * (inputs + outputs)), np.float64, "lower the horizon")
+    limits.dense_size((samples, horizon * (inputs + outputs)), np.float64, "lower the horizon")
     return horizon, min(_MOST_ORDER, (horizon - 1) * outputs)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.applications.patch_groups import QUALITIES, fill_by_patches
 from rankfill.applications.pixels import as_image, in_dtype
 from rankfill.checks import Array
@@ -54,13 +54,13 @@ def inpaint(
     >>> filled.dtype, np.array_equal(filled > 120, stripes > 120)
     (dtype('uint8'), True)
     """
-    given = as_image("image", image)
+    given = as_image("image", image, masked=True)
     checks.choice("method", method, METHODS)
     checks.choice("quality", quality, tuple(QUALITIES))
     if method == "patches" and solver_options:
         raise TypeError(f"{next(iter(solver_options))} is not an option of the method 'patches'")
-    if given.shape[0] * given.shape[1] > checks.MAX_SIDE:
-        raise ValueError(f"the image has more than {checks.MAX_SIDE:,} pixels")
+    if given.shape[0] * given.shape[1] > limits.MAX_SIDE:
+        raise ValueError(f"the image has more than {limits.MAX_SIDE:,} pixels")
     pixels, holes = np.atleast_3d(given), _holes(image, given, missing)
     result = pixels.copy()
     if not holes.any():

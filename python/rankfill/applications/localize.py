@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.applications import scaling
 from rankfill.applications.distance_graph import Graph
+from rankfill.applications.growth import by_growth
 from rankfill.applications.stress import Stress
 from rankfill.checks import Array
 from rankfill.iteration import Controls, Report, Reported
 from rankfill.observations import frames
+
+_ROUGH = Controls("localize", 40, 1e-2, progress=False, warns=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +52,7 @@ class Localization(Reported):
     def distances(self) -> Array:
         from scipy.spatial.distance import cdist
 
-        checks.dense_size((len(self.positions),) * 2, np.float64, "use predict instead")
+        limits.dense_size((len(self.positions),) * 2, np.float64, "use predict instead")
         return np.asarray(cdist(self.positions, self.positions))
 
     def predict(self, first: Any, second: Any) -> Array:
@@ -80,10 +83,10 @@ def localize(
 ) -> Localization:
     """Find positions from partial, noisy distances.
 
-    Shortest paths stand in for the missing distances, classical scaling gives a start, and from there
-    sum (|x_i - x_j| - d_ij)^2 over the measurements is minimised, until a step lowers it by less than a
-    share `tol`. Memory follows the measurements. A disconnected graph is refused, and nodes that hang
-    on the rest by `dim` others or fewer get a `DataWarning`.
+    It minimises sum (|x_i - x_j| - d_ij)^2 over the measurements, until a step lowers that by less than
+    a share `tol`. It starts from the best of several layouts: classical scaling of the shortest paths,
+    and some grown node by node. Memory follows the measurements. A disconnected graph is refused, and
+    nodes that hang on the rest by `dim` others or fewer get a `DataWarning`.
 
     Parameters
     ----------
@@ -95,8 +98,8 @@ def localize(
         Known positions, of more than `dim` nodes that do not lie in one plane: a dict from node to
         position, a DataFrame indexed by node, or ``(nodes, positions)``.
     method : "stress", "paths" or "completion"
-        "paths" stops at the start. "completion" completes the squared distances at rank dim + 2, which
-        fails if only short ones were measured.
+        "paths" stops at the first layout. "completion" completes the squared distances at rank dim + 2,
+        which fails if only short ones were measured.
 
     Examples
     --------
@@ -115,17 +118,26 @@ def localize(
         braced.require_connected()
         unit, origin = float(braced.lengths.mean()) or 1.0, targets.sum(axis=0) / max(len(nodes), 1)
         braced, held = replace(braced, lengths=braced.lengths / unit), np.zeros(graph.size, bool)
-        start = scaling.by_completion if method == "completion" else scaling.by_paths
-        x, report = start(braced, dim, rng), Report(True, 0.0, np.zeros(0))
-        controls = Controls("localize", max_iter, tol, progress, unit=unit * unit)
-        if len(nodes):
-            if method == "stress":  # held from the first, the anchors would tear a rough start
-                x, _ = Stress(braced, held).minimise(x, replace(controls, tol=1e-2, warns=False))
-            x = scaling.aligned(x, nodes, (targets - origin) / unit)
-            x[nodes], held[nodes] = (targets - origin) / unit, True
         stress = Stress(replace(graph, lengths=graph.lengths / unit), held)
+        controls = Controls("localize", max_iter, tol, progress, unit=unit * unit)
+        # The anchors' distances cut across bends, so a start uses them only to join parts.
+        base, report = braced if graph.parts.any() else stress.graph, Report(True, 0.0, np.zeros(0))
+        if method == "stress":
+            starts = _starts(base, dim, rng)
+        else:
+            starts = [
+                (scaling.by_paths if method == "paths" else scaling.by_completion)(base, dim, rng)
+            ]
+        if len(nodes):
+            starts = [scaling.aligned(x, nodes, (targets - origin) / unit) for x in starts]
+            for x in starts:
+                x[nodes], held[nodes] = (targets - origin) / unit, True
+            if len(starts) > 1:
+                starts = [stress.minimise(x, _ROUGH)[0] for x in starts]
+        x = min(starts, key=stress.value)
         if method == "stress":
             x, report = stress.minimise(x, controls)
+            _warn_of_strain(stress, x)
         misfits = stress.residuals(x)
     positions = x * unit + (origin if len(nodes) else -unit * x.mean(axis=0))
     positions[nodes], unfixed = targets, braced.loose(dim, held)
@@ -138,6 +150,30 @@ def localize(
     report = replace(report, objective=float(graph.weights @ misfits**2) * unit * unit)
     rms = float(np.sqrt(np.mean(misfits**2))) * unit if len(misfits) else 0.0
     return Localization(positions, unfixed, held, rms, graph, report)
+
+
+def _starts(graph: Graph, dim: int, rng: np.random.Generator) -> list[Array]:
+    """Layouts, each roughly fitted. One is enough if it is exact, or if the graph is too dense to fold."""
+    stress, edges = Stress(graph, np.zeros(graph.size, bool)), len(graph.first)
+    starts = [stress.minimise(scaling.by_paths(graph, dim, rng), _ROUGH)[0]]
+    tries = 0 if 8 * edges > graph.size**2 > 10_000 else int(np.clip(30_000 // edges, 1, 5))
+    for _ in range(tries):
+        if stress.value(starts[-1]) < 1e-20 * edges:
+            break
+        if (grown := by_growth(graph, dim, rng)) is not None:
+            starts.append(stress.minimise(grown, _ROUGH)[0])
+    return starts
+
+
+def _warn_of_strain(stress: Stress, x: Array) -> None:
+    sizes, graph = np.abs(stress.residuals(x)), stress.graph
+    if len(sizes) and sizes.max() > 40 * np.median(sizes) + 1e-4:
+        ends = graph.nodes.listing(np.array([graph.first, graph.second])[:, sizes.argmax()])
+        checks.warn(
+            f"some distances, as between {ends}, fit far worse than most: they are wrong, or the "
+            "layout is folded there",
+            checks.DataWarning,
+        )
 
 
 def _anchors(anchors: Any, graph: Graph, dim: int) -> tuple[Array, Array]:

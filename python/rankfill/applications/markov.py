@@ -81,8 +81,9 @@ def estimate_transitions(
     """Estimate a Markov chain whose pair frequencies are low-rank plus sparse.
 
     The frequencies go through `anchored_decomposition`; they are then clipped at zero, and each row is
-    divided by its sum. A state with no estimated step keeps its counted steps, or else moves uniformly.
-    A chain that is not ergodic gets a `DataWarning`.
+    divided by its sum. A state with no estimated step keeps its counted steps, or else moves uniformly;
+    one that was entered ten times and never left is absorbing. Unless both budgets are given, a row that
+    its own counts contradict moves towards them. A chain that is not ergodic gets a `DataWarning`.
 
     Parameters
     ----------
@@ -115,7 +116,7 @@ def estimate_transitions(
             known = None if source is None else source.decomposition
         else:
             small = count_transitions("source", source, "source_counts", source_counts)
-            known = _decompose(task, small, None, source_rank, source_edits)
+            known = _decompose(task.quiet(), small, None, source_rank, source_edits)
         also = None if known is None else known.row_labels
         target = count_transitions("trajectories", trajectories, "counts", counts, states, also)
         fit = _decompose(task, target, known, extra_rank, edits)
@@ -124,12 +125,30 @@ def estimate_transitions(
     for fallback in (seen, np.ones_like(seen)):
         empty = ~frequencies.any(axis=1)
         frequencies[empty] = fallback[empty]
-    fault = _fault(frequencies, 0) or _fault(seen, _TELLING)
+    matrix = frequencies / frequencies.sum(axis=1, keepdims=True)
+    if extra_rank is None or edits is None:
+        matrix = _trusting_counts(matrix, seen)
+    ends = np.flatnonzero((seen.sum(axis=0) >= 10) & ~seen.any(axis=1) & ~np.any(seen % 1))
+    matrix[ends] = np.arange(len(matrix)) == ends[:, None]
+    assert target.row_labels is not None
+    fault = _fault(matrix, 0) or _fault(seen, _TELLING)
+    if len(ends):
+        fault = f"the state {target.row_labels[ends].tolist()[0]!r} is entered, and never left"
     if fault:
         checks.warn(f"the chain is not ergodic: {fault}", checks.DataWarning)
-    assert target.row_labels is not None
-    matrix = frequencies / frequencies.sum(axis=1, keepdims=True)
     return Transitions(matrix, target.row_labels, fit, not fault)
+
+
+def _trusting_counts(matrix: Array, counts: Array) -> Array:
+    """Common states dominate the frequencies, so the fit may contradict the counts of a rare one. Such a
+    row moves towards them, by as much as they differ from it beyond their own noise."""
+    totals = counts.sum(axis=1, keepdims=True)
+    raw = np.where(totals > 0, counts / np.where(totals > 0, totals, 1), matrix)
+    purity = np.minimum(*((side**2).sum(axis=1, keepdims=True) for side in (raw, matrix)))
+    misfit = ((raw - matrix) ** 2).sum(axis=1, keepdims=True) * np.maximum(totals, 1)
+    return np.asarray(
+        matrix + np.maximum(1 - 2 * (1 - purity) / (misfit + 1e-300), 0) * (raw - matrix)
+    )
 
 
 def _decompose(

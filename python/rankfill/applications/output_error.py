@@ -75,6 +75,21 @@ class OutputError:
                 break
         return model
 
+    def with_modest_start(self, model: Model) -> Model:
+        """Where the first samples are missing, x0 could be huge to fit a little noise. So it is drawn to
+        the mean state, as if what it adds to the outputs had about their own size."""
+        n, b = len(model.a), model.b.copy()
+        b[:, -1] = 0
+        b[:, -1] = accumulate(model.a, self.drive @ b.T)[len(self.y) // 2 :].mean(axis=0)
+        if n == 0 or self.known[:n].all() or _radius(model.a) > 0.999:
+            return model
+        free = accumulate(model.a.T, self.drive[:, -1:, None] * model.c)
+        weight = np.sqrt(np.mean(model.residuals[self.known] ** 2) / 10 + 1e-20)
+        residuals = self._model(model.a, b, model.c, model.d).residuals[self.known]
+        system = np.vstack([free[self.known], weight * free[~self.known]])
+        b[:, -1] += np.linalg.lstsq(system, np.pad(residuals, (0, len(system) - len(residuals))))[0]
+        return self._model(model.a, b, model.c, model.d)
+
     def _model(self, a: Array, b: Array, c: Array, d: Array) -> Model:
         outputs = accumulate(a, self.drive @ b.T) @ c.T + self.through @ d.T
         residuals = np.where(self.known, self.y - outputs, 0)

@@ -11,11 +11,16 @@ from rankfill import checks
 from rankfill.checks import Array
 
 
-def as_image(name: str, image: Any) -> Array:
-    """A Pillow image or an array, as (height, width) or (height, width, channels) in its own dtype."""
+def as_image(name: str, image: Any, masked: bool = False) -> Array:
+    """A Pillow image or an array, as (height, width) or (height, width, channels) in its own dtype.
+
+    Masked pixels become NaN, unless the caller looks after those that are `masked`.
+    """
     if getattr(image, "mode", None) in ("P", "PA"):
         raise ValueError(f'{name} holds palette numbers and not colours; pass its convert("RGB")')
     array = np.asarray(image)
+    if array.dtype.kind in "OcU" or (np.ma.is_masked(image) and not masked):
+        array = checks.reals(name, image)
     if array.dtype.kind not in "uif":
         raise TypeError(f"{name} must hold integers or floats, not {array.dtype}")
     if array.ndim not in (2, 3) or array.size == 0 or (array.ndim == 3 and array.shape[2] > 4):
@@ -46,6 +51,10 @@ def psnr(reference: Any, image: Any, peak: float | None = None) -> float:
     truth, estimate = as_image("reference", reference), as_image("image", image)
     if truth.shape != estimate.shape:
         raise ValueError(f"the images differ in shape: {truth.shape} and {estimate.shape}")
+    if (truth.dtype.kind == "f") != (estimate.dtype.kind == "f"):
+        low, high = sorted(float(np.abs(side).max()) for side in (truth, estimate))
+        if 0 < low <= 1 and high > 30:
+            raise ValueError("one image runs to 1 and the other to hundreds; put them on one scale")
     if peak is not None:
         peak = checks.number("peak", peak)
     elif truth.dtype.kind != "f" and truth.itemsize <= 2:

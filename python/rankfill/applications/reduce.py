@@ -55,7 +55,7 @@ def reduce_model(
     whole = System.of(system)
     if order is not None and error is not None:
         raise ValueError("give the order or the allowed error, not both")
-    a, b, c = _evened(whole)
+    a, b, c = _triangular(*_evened(whole))
     poles = np.linalg.eigvals(a)
     growth = poles.real if whole.dt is None else np.abs(poles) - 1
     if np.any(growth >= -4 * _EPS * np.abs(poles).max(initial=0)):
@@ -86,6 +86,14 @@ def _evened(system: System) -> tuple[Array, Array, Array]:
     joined = np.block([[a, np.abs(b).sum(axis=1, keepdims=True)], [np.abs(c).sum(axis=0), 0]])
     scales = matrix_balance(joined, permute=False, separate=True)[1][0][:-1]
     return a * scales / scales[:, None], b / scales[:, None], c * scales
+
+
+def _triangular(a: Array, b: Array, c: Array) -> tuple[Array, Array, Array]:
+    """In Schur form, rounding cannot move the poles of A's powers."""
+    from scipy.linalg import schur
+
+    t, z = schur(a) if len(a) else (a, a)
+    return t, z.T @ b, c @ z
 
 
 def _discrete(a: Array, b: Array, c: Array, speeds: Array) -> tuple[Array, Array, Array]:
@@ -120,15 +128,25 @@ def controllability_rank(A: Any, B: Any = None) -> int:
     a, block, _ = _evened(system)
     basis = np.zeros((len(a), 0))
     block = block / np.maximum(np.linalg.norm(block, axis=0), 1e-300)
-    a = a - np.eye(len(a)) * np.trace(a) / max(len(a), 1)
     a = a / (np.linalg.norm(a) or 1.0)
+    inputs, noise = block, 100 * len(a) * _EPS
     while block.size and basis.shape[1] < len(a):
         for _ in range(2):
             block = block - basis @ (basis.T @ block)
         u, s, _ = np.linalg.svd(block, full_matrices=False)
-        new = u[:, s > 1e4 * len(a) * _EPS]
-        basis, block = np.hstack([basis, new]), a @ new
-    return int(basis.shape[1])
+        basis, block = np.hstack([basis, u[:, s > noise]]), a @ u[:, s > noise]
+    return _without_hidden_modes(basis.T @ a @ basis, basis.T @ inputs, noise)
+
+
+def _without_hidden_modes(a: Array, b: Array, noise: float) -> int:
+    """Rounding can grow from step to step until a mode seems reached. Hautus's test finds it again."""
+    poles, modes = np.linalg.eig(a.T)
+    repeated = (np.abs(poles - poles[:, None]) < 1e-7).sum(axis=1) > 1
+    for pole in poles[repeated | (np.linalg.norm(modes.T @ b, axis=1) < 1e-7)]:
+        u, s, _ = np.linalg.svd(np.hstack([a - pole * np.eye(len(a)), b]), full_matrices=False)
+        rest = u[:, s > noise]
+        a, b = rest.conj().T @ a @ rest, rest.conj().T @ b
+    return len(a)
 
 
 def observability_rank(A: Any, C: Any = None) -> int:

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from rankfill.applications.distance_graph import Graph
+from rankfill.applications.distance_graph import Graph, sums_by
 from rankfill.checks import Array
 from rankfill.iteration import Controls, Loop, Report
 from rankfill.linalg.conjugate_gradients import conjugate_gradients
@@ -22,19 +22,19 @@ class Stress:
     def minimise(self, x: Array, controls: Controls) -> tuple[Array, Report]:
         """Levenberg-Marquardt steps, between which a node that is caught on the wrong side of its
         neighbours may jump."""
-        loop, damping, stress = Loop(controls), 1e-3, self._value(x)
+        loop, damping, stress = Loop(controls), 1e-3, self.value(x)
         exact = 1e-26 * len(self.roots) * max(1.0, float(np.abs(x).max())) ** 2
         for _ in loop:
             before = stress
             while damping < 1e8 and stress > exact:
                 moved = x + self._step(x, damping)
-                if (value := self._value(moved)) <= stress:
+                if (value := self.value(moved)) <= stress:
                     x, stress, damping = moved, value, damping / 10
                     break
                 damping = max(10 * damping, 1e-6)
             if (
                 stress > max(0.5 * before, exact)
-                and (value := self._value(moved := self._jumps(x))) < stress
+                and (value := self.value(moved := self._jumps(x))) < stress
             ):
                 x, stress, damping = moved, value, min(damping, 1e-3)
             loop.record(stress, (before - stress) / stress if stress > exact else 0.0)
@@ -43,7 +43,7 @@ class Stress:
     def residuals(self, x: Array) -> Array:
         return np.asarray(_lengths(x[self.graph.first] - x[self.graph.second]) - self.graph.lengths)
 
-    def _value(self, x: Array) -> float:
+    def value(self, x: Array) -> float:
         return float(self.graph.weights @ self.residuals(x) ** 2)
 
     def _step(self, x: Array, damping: float) -> Array:
@@ -76,8 +76,7 @@ class Stress:
         links, (n, dim) = self.graph.matrix.tocoo(), x.shape
 
         def sums(values: Array, rows: Array) -> Array:
-            columns = values.reshape(len(rows), -1).T
-            return np.column_stack([np.bincount(rows, each, n) for each in columns])
+            return sums_by(rows, values, n)
 
         squares = (_lengths(x[links.row] - x[links.col]) - links.data) ** 2
         degrees = np.diff(self.graph.matrix.indptr)[:, None]

@@ -10,14 +10,23 @@ from rankfill.checks import Array
 from rankfill.linalg import direct
 
 
+def _stacked(record: Array, horizon: int) -> Array:
+    windows = sliding_window_view(record, horizon, axis=0).transpose(0, 2, 1)
+    return np.ascontiguousarray(windows).reshape(len(windows), -1)
+
+
+def is_exciting(u: Array, horizon: int) -> bool:
+    return not u.size or bool(direct.values(_stacked(u, horizon))[-1] > 1e-7 * np.sqrt(len(u)))
+
+
 class Windows:
     """Row j of H(y) holds the `horizon` samples from j on. Q removes what the inputs explain of it, and
     is applied through a thin basis. What is left has the system's order as its rank."""
 
     def __init__(self, u: Array, horizon: int, offset: bool) -> None:
         self.horizon = horizon
-        inputs = self._stacked(u)
-        if u.size and direct.values(inputs)[-1] < 1e-7 * np.sqrt(len(inputs)):
+        inputs = _stacked(u, horizon)
+        if not is_exciting(u, horizon):
             raise ValueError(
                 f"the inputs do not vary enough: their windows of {horizon} samples are linearly "
                 "dependent, as those of a step, a few sines or a repeated channel are"
@@ -26,13 +35,9 @@ class Windows:
             np.pad(inputs, ((0, 0), (0, offset)), constant_values=1), float
         )
 
-    def _stacked(self, record: Array) -> Array:
-        windows = sliding_window_view(record, self.horizon, axis=0).transpose(0, 2, 1)
-        return np.ascontiguousarray(windows).reshape(len(windows), -1)
-
     def unexplained(self, y: Array) -> Array:
         """Q H(y)"""
-        stacked = self._stacked(y)
+        stacked = _stacked(y, self.horizon)
         return np.asarray(
             stacked - kernels.multiply(self.basis, kernels.inner(self.basis, stacked))
         )

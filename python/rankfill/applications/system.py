@@ -90,8 +90,6 @@ class System:
 
 def as_record(name: str, values: Any) -> Array:
     """(samples, channels) in float64, with NaN for masked samples."""
-    if isinstance(values, np.ma.MaskedArray):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
     record = checks.reals(name, values).astype(np.float64)
     if record.ndim not in (1, 2) or len(record) == 0:
         raise ValueError(f"{name} must have a row for each sample, but its shape is {record.shape}")

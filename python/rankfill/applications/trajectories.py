@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankfill import checks
+from rankfill import checks, limits
 from rankfill.checks import Array
 from rankfill.decomposition.inputs import Labels, Whole, full_matrix
 from rankfill.observations import frames
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import is_sparse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ def count_transitions(
     if np.any(places < 0):
         raise ValueError(f"the state {own[places < 0].tolist()[0]!r} occurs, but is not in states")
     size = len(states)
-    checks.dense_size((size, size), np.float64, "there are too many states")
+    limits.dense_size((size, size), np.float64, "there are too many states")
     cells = np.bincount(places[rows] * size + places[cols], counts, size * size)
     return Whole(cells.reshape(size, size), states, states)
 
@@ -68,6 +68,9 @@ def _path_steps(
         paths = list(paths)
     several = getattr(paths, "ndim", 1) == 2 or (
         len(paths) > 0 and isinstance(next(iter(paths)), list | range | np.ndarray | pd.Series)
+    )
+    several = several or (
+        isinstance(paths, list) and len({len(p) for p in paths[:99] if isinstance(p, tuple)}) > 1
     )
     tabular = is_sparse(paths) or frames.is_frame(paths)
     if several and (tabular or all(len(path) == len(paths) for path in paths)):

@@ -3,42 +3,65 @@
 from __future__ import annotations
 
 import argparse
+import codecs
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from rankfill.checks import Array
-from rankfill.observations import Observations
-from rankfill.observations.repeats import RULES, RepeatError
-
-if TYPE_CHECKING:
-    from rankfill.files import WideTable
+from rankfill.files.formats import Reading
+from rankfill.observations.repeats import RULES
 
 
 def add_output(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help=f"write {what} here")
 
 
-def add_columns(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--row", metavar="NAME", help="the column that holds the row labels")
-    parser.add_argument("--col", metavar="NAME", help="the column that holds the column labels")
-    parser.add_argument(
-        "--header",
-        action=argparse.BooleanOptionalAction,
-        help="whether the first line holds names; by default its cells decide",
+def add_reading(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    kinds = "delimited text, perhaps compressed; a workbook; Parquet; .mtx, .npy or .npz"
+    parser.add_argument("file", type=Path, metavar="FILE", help=kinds)
+    group = parser.add_argument_group("reading the file", "Most files need none of these.")
+    add = group.add_argument
+    add("--row", metavar="NAME", help="the column that holds the row labels")
+    add("--col", metavar="NAME", help="the column that holds the column labels")
+    add(
+        "--header", action=argparse.BooleanOptionalAction, help="whether the first line holds names"
     )
+    add(
+        "--skip",
+        action="append",
+        default=[],
+        type=_lines,
+        metavar="LINES",
+        help="such as 2 or 1-4; repeatable",
+    )
+    add(
+        "--separator",
+        type=_separator,
+        metavar="MARK",
+        help="between cells: a character, tab or space",
+    )
+    add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
+    add(
+        "--encoding", type=_encoding, default="utf-8", metavar="NAME", help="such as cp1252 (utf-8)"
+    )
+    add("--sheet", metavar="NAME", help="of a workbook")
+    return group
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV or TSV, perhaps compressed")
-    parser.add_argument(
-        "--long", action="store_true", help="one observation a line: row, column, value"
+    add = add_reading(parser).add_argument
+    add("--value", metavar="NAME", help="the column that holds the values")
+    add("--long", action="store_true", help="one observation a line: row, column, value")
+    add("--wide", action="store_true", help="a table, even if it looks long")
+    add("--labels", metavar="NAME", help="the column that names the rows of a table")
+    add(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a numeric column to pass through; repeatable",
     )
-    add_columns(parser)
-    parser.add_argument("--value", metavar="NAME", help="the column that holds the values")
-    parser.add_argument(
-        "--missing", action="append", default=[], metavar="CODE", help="a hole marker; repeatable"
-    )
-    parser.add_argument(
+    add("--missing", action="append", default=[], metavar="CODE", help="a hole marker; repeatable")
+    add(
         "--duplicates",
         choices=RULES,
         default="error",
@@ -46,11 +69,17 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def reading(args: argparse.Namespace) -> Reading:
+    return Reading(**{name: getattr(args, name) for name in Reading._fields if name in args})
+
+
 def check_folders(*outputs: Path | None) -> None:
     """Faults are better heard before a long fit than after it."""
     for path in filter(None, outputs):
         if not path.parent.is_dir():
             raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+        if path.is_dir():
+            raise IsADirectoryError(f"cannot write {path}: it is a folder")
 
 
 def check_distinct(source: Path, *outputs: Path | None) -> None:
@@ -61,41 +90,29 @@ def check_distinct(source: Path, *outputs: Path | None) -> None:
 
 
 def check_outputs(source: Path, *outputs: Path | None) -> None:
-    from rankfill import files
+    from rankfill.files.output import check_output
 
     check_distinct(source, *outputs)
     for path in filter(None, outputs):
-        files.check_output(path)
+        check_output(path)
 
 
-def write_matrix(matrix: Array, data: Observations, table: WideTable | None, path: Path) -> None:
-    """Every cell of `matrix`, in the layout of the data."""
-    import pandas as pd
-
-    from rankfill import files
-
-    if table is None:
-        frame = pd.DataFrame(matrix, data.row_labels, data.col_labels)
-        files.write_csv(frame, path, float_format="%.12g")
-    else:
-        table.write(matrix, path, everywhere=True)
+def _lines(text: str) -> range:
+    found = re.fullmatch(r"(\d{1,15})(?:-(\d{1,15}))?", text)
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a line number, or a range such as 1-4")
+    return range(int(found[1]), int(found[2] or found[1]) + 1)
 
 
-def read_data(args: argparse.Namespace) -> tuple[Observations, WideTable | None]:
-    from rankfill import files
+def _separator(text: str) -> str:
+    mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(mark) != 1 and mark != "::":
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character, tab, space or ::")
+    return mark
 
-    names = args.row, args.col, args.value
-    long = args.long or any(names)
-    sheet = files.Sheet.read(
-        args.file,
-        args.missing,
-        True if any(names) and args.header is None else args.header,
-        long=long,
-    )
-    if not long:
-        table = files.WideTable(sheet)
-        return table.observations, table
+
+def _encoding(name: str) -> str:
     try:
-        return files.read_long(sheet, names, args.duplicates), None
-    except RepeatError as error:
-        raise ValueError(f"{error.args[0]}; pass --duplicates mean or --duplicates last") from None
+        return codecs.lookup(name).name
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"there is no encoding {name!r}") from None

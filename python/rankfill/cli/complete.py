@@ -18,9 +18,12 @@ from pathlib import Path
 
 import numpy as np
 
-from rankfill import completion, kernels
+from rankfill import completion, kernels, limits
 from rankfill.atomic import replacing
 from rankfill.cli import arguments
+from rankfill.cli.report import Report
+from rankfill.cli.source import Source
+from rankfill.files import formats
 from rankfill.model import Fit
 from rankfill.observations import Observations
 
@@ -36,6 +39,7 @@ _SOLVER_OPTIONS = (
     "max_iter",
     "tol",
 )
+_FACTS = ("method", "rank", "lam", "noise", "objective", "gap", "converged", "n_iter")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,32 +75,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0)
 
 
-def run(args: argparse.Namespace) -> None:
-    from rankfill import files
-
+def run(args: argparse.Namespace, report: Report) -> None:
     solve = _solver(args)
-    # A table may be filled in place, since that loses nothing.
-    arguments.check_distinct(args.file, args.save, args.plot)
-    if args.output:
-        arguments.check_distinct(args.output, args.save, args.plot)
-        arguments.check_folders(args.output)
-        files.check_output(args.output)
-    if args.plot:
-        from matplotlib.backend_bases import FigureCanvasBase
-
-        if args.plot.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-            raise ValueError(f"cannot write {args.plot}: give it an ending such as .png or .pdf")
-    data, table = arguments.read_data(args)
-    only_reports = args.holdout is not None and not (args.output or args.save or args.plot)
-    prints_table = table is not None and not (only_reports or args.output or args.save or args.plot)
-    report = functools.partial(print, file=sys.stderr if prints_table else sys.stdout, flush=True)
-    m, n = data.shape
-    report(f"{len(data):,} entries of a {m:,} x {n:,} matrix; kernels: {kernels.instruction_set()}")
+    _check_outputs(args)
+    source = Source.read(args)
+    data, writes = source.data, bool(args.output or args.save or args.plot)
+    if args.output and args.output.resolve() == args.file.resolve():
+        _check_in_place(args, source)
+    only_reports = args.holdout is not None and not writes
+    prints_table = data.form is not None and not (only_reports or writes or args.json)
+    if args.output and data.form is None:
+        limits.dense_size(data.shape, data.dtype, "use --save, and then predict or recommend")
+    report.stream = sys.stderr if prints_table else sys.stdout
+    source.describe(report, f"; kernels: {kernels.instruction_set()}")
 
     def timed_fit(entries: Observations) -> Fit:
         start = time.perf_counter()
         fit = solve(entries)
-        report(f"{fit!r} in {time.perf_counter() - start:.2f} s")
+        seconds, facts = time.perf_counter() - start, {name: getattr(fit, name) for name in _FACTS}
+        report.say(f"{fit!r} in {seconds:.2f} s", **facts, seconds=seconds)
         return fit
 
     if args.holdout is not None:
@@ -104,21 +101,42 @@ def run(args: argparse.Namespace) -> None:
         if len(test) == 0:
             raise ValueError("no entry can be held out without emptying a row or a column")
         rmse, mae = timed_fit(train).evaluate(test)
-        report(f"held-out RMSE {rmse:#.4g}, MAE {mae:#.4g}, on {len(test):,} entries")
+        line = f"held-out RMSE {rmse:#.4g}, MAE {mae:#.4g}, on {len(test):,} entries"
+        report.say(line, holdout={"rmse": rmse, "mae": mae, "entries": len(test)})
     if only_reports:
         return
     fit = timed_fit(data)
     if args.save:
         fit.save(args.save)
-    if table is not None and (args.output or prints_table):
-        table.write(np.asarray(fit.fill()), args.output)
-    elif args.output:
-        files.write_csv(fit.fill(), args.output, float_format="%.12g")
+    if args.output or prints_table:
+        source.write(np.asarray(fit.fill()), args.output, everywhere=False)
     if args.plot:
         from rankfill.plot import summary
 
         with replacing(args.plot) as scratch:
             summary(fit).savefig(scratch)
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    from rankfill.files.output import check_output
+
+    arguments.check_distinct(args.file, args.save, args.plot)
+    if args.output:
+        arguments.check_folders(args.output)
+        arguments.check_distinct(args.output, args.save, args.plot)
+        check_output(args.output)
+    if args.plot:
+        from matplotlib.backend_bases import FigureCanvasBase
+
+        if args.plot.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+            raise ValueError(f"cannot write {args.plot}: give it an ending such as .png or .pdf")
+
+
+def _check_in_place(args: argparse.Namespace, source: Source) -> None:
+    """A plain table may be filled where it is, since that loses nothing."""
+    plain = source.table is not None and not (source.table.sheet.skipped or args.skip)
+    if not plain or formats.kind(args.file) == "workbook":
+        raise ValueError(f"writing over {args.file} would lose part of it; name another output")
 
 
 def _solver(args: argparse.Namespace) -> Callable[[Observations], Fit]:

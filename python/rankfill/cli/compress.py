@@ -16,6 +16,7 @@ import numpy as np
 from rankfill.applications import compress_image, psnr
 from rankfill.atomic import replacing
 from rankfill.cli import arguments
+from rankfill.cli.report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,18 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, report: Report) -> None:
     from rankfill.files import images
 
     arguments.check_distinct(args.image, args.output, args.factors)
-    if args.output:
-        images.check_output(args.output)
     picture = images.Picture.read(args.image)
+    if args.output:
+        picture.check_output(args.output)
     found = compress_image(picture.pixels, args.rank, error=args.error)
     peak = None if picture.pixels.itemsize <= 2 else float(np.ptp(picture.pixels)) or 1.0
-    print(
+    decibels = psnr(picture.pixels, found.image, peak)
+    report.say(
         f"rank {found.rank}: ratio {found.ratio:.3g} to 1, relative error {found.error:.4g}, "
-        f"PSNR {psnr(picture.pixels, found.image, peak):.2f} dB"
+        f"PSNR {decibels:.2f} dB",
+        **{"rank": found.rank, "ratio": found.ratio, "error": found.error, "psnr": decibels},
     )
     if args.output:
         picture.write(found.image, args.output)

@@ -8,8 +8,11 @@ examples:
 from __future__ import annotations
 
 import argparse
+import dataclasses
 
 from rankfill.cli import arguments
+from rankfill.cli.report import Report
+from rankfill.cli.source import Source
 from rankfill.completion import diagnose
 
 
@@ -18,5 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rank", type=int, help="learned from the data by default")
 
 
-def run(args: argparse.Namespace) -> None:
-    print(diagnose(arguments.read_data(args)[0], args.rank))
+def run(args: argparse.Namespace, report: Report) -> None:
+    found = diagnose(Source.read(args).data, args.rank)
+    report.say(str(found), **dataclasses.asdict(found))

@@ -16,6 +16,7 @@ from rankfill import checks
 from rankfill.applications.inpaint import METHODS, inpaint
 from rankfill.applications.patch_groups import QUALITIES
 from rankfill.cli import arguments
+from rankfill.cli.report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,12 +35,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rank", type=int, help="for a solver")
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, report: Report) -> None:
     from rankfill.files import images
 
     arguments.check_folders(args.output)
-    images.check_output(args.output)
+    if args.color and images.is_jpeg(args.image):
+        raise ValueError("JPEG blurs a painted colour; save the image as PNG, or pass --missing")
     picture = images.Picture.read(args.image)
+    picture.check_output(args.output)
     if args.missing:
         missing = images.read_marks(args.missing)
     else:
@@ -48,9 +51,9 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("no pixel is marked as missing")
     start, options = time.perf_counter(), {} if args.rank is None else {"rank": args.rank}
     filled = inpaint(picture.pixels, missing, method=args.method, quality=args.quality, **options)
-    print(
-        f"filled {missing.sum():,} of {missing.size:,} pixels in {time.perf_counter() - start:.2f} s"
-    )
+    seconds, count = time.perf_counter() - start, int(missing.sum())
+    line = f"filled {count:,} of {missing.size:,} pixels in {seconds:.2f} s"
+    report.say(line, shape=filled.shape, filled=count, seconds=seconds)
     if images.is_jpeg(args.output):
         checks.warn("JPEG also changes the known pixels a little; PNG does not", checks.DataWarning)
     picture.write(filled, args.output)

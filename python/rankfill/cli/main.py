@@ -6,19 +6,57 @@ import argparse
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib.metadata import version
+from typing import NoReturn
 
-from rankfill import kernels
-from rankfill.cli import complete, compress, diagnose, inpaint, predict, recommend, rpca, svd
+from rankfill import __version__, kernels
+from rankfill.cli import complete, compress, diagnose, info, inpaint, predict, recommend, rpca, svd
+from rankfill.cli.report import Report, complain
 
-_COMMANDS = (complete, predict, recommend, diagnose, svd, rpca, inpaint, compress)
+_COMMANDS = (complete, predict, recommend, diagnose, svd, rpca, inpaint, compress, info)
 
-_EXTRAS = {"PIL": "image", "matplotlib": "plot"}
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        complain(f"error: {message}; see {self.prog} --help")
+        sys.exit(2)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="rankfill", description="Complete matrices with holes.")
-    parser.add_argument("--version", action="version", version=f"rankfill {version('rankfill')}")
+    args = _parser().parse_args(argv)
+    report = Report(args.json)
+    try:
+        with warnings.catch_warnings(action="default"), kernels.use(n_threads=args.threads):
+            warnings.showwarning = report.warn
+            args.run(args, report)
+            report.close()
+    except BrokenPipeError:  # the reader has seen enough
+        return 141
+    except UnicodeEncodeError as error:
+        complain(
+            f"error: {error.encoding} cannot hold {error.object[error.start]!a}; write a UTF-8 file with -o"
+        )
+        return 1
+    except (ValueError, TypeError, OSError, MemoryError, FloatingPointError) as error:
+        complain(f"error: {str(error) or 'out of memory'}")
+        return 1
+    except ModuleNotFoundError as error:
+        if error.name not in info.EXTRAS:
+            raise
+        package, extra = info.EXTRAS[error.name]
+        complain(f"error: this needs {package}, of the extra {extra!r}; run: pip install {package}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="rankfill",
+        description="Complete matrices with holes, and decompose whole ones.",
+        epilog="example: rankfill complete table.csv -o filled.csv. Each command's --help has more.",
+    )
+    parser.add_argument("--version", action="version", version=f"rankfill {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in _COMMANDS:
         summary, _, examples = (module.__doc__ or "").partition("\n\n")
@@ -30,27 +68,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         module.add_arguments(command)
+        command.add_argument(
+            "--json", action="store_true", help="print the report, and only that, as JSON"
+        )
         command.add_argument("--threads", type=int, metavar="N", help="all usable ones by default")
         command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
-    try:
-        with warnings.catch_warnings(action="default"), kernels.use(n_threads=args.threads):
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            args.run(args)
-    except BrokenPipeError:  # the reader has seen enough
-        return 141
-    except (ValueError, TypeError, OSError, MemoryError, FloatingPointError) as error:
-        _say(f"error: {error}")
-        return 1
-    except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
-            raise
-        _say(f"error: this needs an extra; run: pip install 'rankfill[{_EXTRAS[error.name]}]'")
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
-
-
-def _say(message: str) -> None:
-    print("rankfill:", *message.splitlines(), file=sys.stderr)
+    return parser

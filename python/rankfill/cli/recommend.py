@@ -14,6 +14,8 @@ import numpy as np
 
 from rankfill import checks
 from rankfill.cli import arguments
+from rankfill.cli.report import Report
+from rankfill.cli.source import deliver
 from rankfill.model import load
 
 
@@ -25,20 +27,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_output(parser, "the lists")
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, report: Report) -> None:
     import pandas as pd
 
-    from rankfill import files
+    from rankfill.files import long
 
+    arguments.check_outputs(args.model, args.output)
     fit = load(args.model)
     rows, candidates = fit.row_axis.names(np.arange(fit.shape[0])), None
     if args.rows:
-        rows = files.as_labels(pd.Index(args.rows), fit.row_axis).to_numpy()
+        rows = long.as_labels(pd.Index(args.rows), fit.row_axis).to_numpy()
         for label in rows[fit.row_axis.locate(rows) < 0].tolist():
             message = f"the model has no row {label!r}, which gets the list for an average row"
             checks.warn(message, checks.DataWarning)
     if args.candidates:
-        candidates = files.as_labels(pd.Index(args.candidates), fit.col_axis)
+        candidates = long.as_labels(pd.Index(args.candidates), fit.col_axis)
         for label in candidates[fit.col_axis.locate(candidates) < 0].tolist():
             checks.warn(f"the model has no column {label!r} to recommend", checks.DataWarning)
     columns, scores = fit.recommend(rows if args.rows else None, args.n, candidates=candidates)
@@ -55,6 +58,4 @@ def run(args: argparse.Namespace) -> None:
         axis.noun if axis.labels is None else axis.labels.name or axis.noun
         for axis in (fit.row_axis, fit.col_axis)
     )
-    files.write_csv(
-        lists, args.output, header=[row, "place", col, "score"], index=False, float_format="%.7g"
-    )
+    deliver(lists, [row, "place", col, "score"], args.output, report)

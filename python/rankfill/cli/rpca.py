@@ -11,6 +11,8 @@ import argparse
 from pathlib import Path
 
 from rankfill.cli import arguments
+from rankfill.cli.report import Report
+from rankfill.cli.source import Source
 from rankfill.decomposition import robust_pca
 
 
@@ -25,23 +27,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tol", type=float, default=1e-7)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, report: Report) -> None:
     import pandas as pd
 
-    from rankfill import files
+    from rankfill.files import formats, output
 
     arguments.check_outputs(args.file, args.output, args.sparse)
-    data, table = arguments.read_data(args)
+    source = Source.read(args)
     options = {name: getattr(args, name) for name in ("lam", "noise", "max_iter", "tol")}
-    found = robust_pca(data, args.rank, **options)
-    print(repr(found))
+    found = robust_pca(source.data, args.rank, **options)
+    facts = {
+        name: getattr(found, name) for name in ("shape", "rank", "objective", "converged", "n_iter")
+    }
+    report.say(repr(found), **facts, errors=found.sparse.nnz)
     if args.output:
-        arguments.write_matrix(found.low_rank.to_dense(), data, table, args.output)
-    if args.sparse:
-        errors = found.sparse.tocoo()
-        columns = {
-            "row": data.row_axis.names(errors.row),
-            "column": data.col_axis.names(errors.col),
-            "error": errors.data,
-        }
-        files.write_csv(pd.DataFrame(columns), args.sparse, index=False, float_format="%.12g")
+        source.write(found.low_rank.to_dense(), args.output, everywhere=True)
+    if args.sparse and formats.kind(args.sparse) in formats.ARRAYS:
+        output.write_matrix(found.sparse, None, None, args.sparse)
+    elif args.sparse:
+        errors, data = found.sparse.tocoo(), source.data
+        columns = data.row_axis.names(errors.row), data.col_axis.names(errors.col), errors.data
+        output.write_table(
+            pd.DataFrame(dict(enumerate(columns))), ["row", "column", "error"], args.sparse
+        )

@@ -14,7 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from rankfill.cli import arguments
+from rankfill.cli.report import Report
+from rankfill.cli.source import Source
 from rankfill.decomposition import approximate
+from rankfill.files import formats
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,16 +31,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--right", type=Path, metavar="FILE", help="write the right vectors here")
 
 
-def run(args: argparse.Namespace) -> None:
-    import pandas as pd
+def run(args: argparse.Namespace, report: Report) -> None:
     from scipy.sparse import csr_array
 
-    from rankfill import files
+    from rankfill.files.output import write_matrix
 
     arguments.check_outputs(args.file, args.output, args.left, args.right)
-    data, table = arguments.read_data(args)
-    m, n = data.shape
-    if len(data) < m * n and not args.holes_are_zero:
+    source = Source.read(args)
+    data, (m, n) = source.data, source.data.shape
+    # In a sparse matrix's own file, what is absent is zero.
+    stored = (
+        formats.kind(args.file) in formats.ARRAYS
+        and data.form is None
+        and not (args.long or args.missing)
+    )
+    if len(data) < m * n and not (args.holes_are_zero or stored):
         raise ValueError(
             f"{args.file} has {m * n - len(data):,} holes; pass --holes-are-zero if they are zeros, "
             "or fill them with rankfill complete"
@@ -50,16 +58,21 @@ def run(args: argparse.Namespace) -> None:
     u, s, vt = found = found.signed()
     shares = (s / (s[0] if s.any() else 1)) ** 2
     shares *= (1 - error**2) / (shares.sum() or 1)
-    print(f"{m:,} x {n:,} matrix; rank {found.rank} leaves a relative error of {error:.4g}")
-    print(f"{'':>5}{'value':>14}{'share':>9}{'so far':>9}")
+    lines = [
+        f"{m:,} x {n:,} matrix; rank {found.rank} leaves a relative error of {error:.4g}",
+        f"{'':>5}{'value':>14}{'share':>9}{'so far':>9}",
+    ]
     for place, (value, share, total) in enumerate(zip(s, shares, np.cumsum(shares), strict=True)):
-        print(f"{place + 1:5}{value:14.7g}{share:9.2%}{total:9.2%}")
+        lines.append(f"{place + 1:5}{value:14.7g}{share:9.2%}{total:9.2%}")
+    report.say(
+        "\n".join(lines), shape=(m, n), rank=found.rank, error=error, values=s, shares=shares
+    )
     names = [f"component {place + 1}" for place in range(found.rank)]
     for path, vectors, labels in (
         (args.left, u, data.row_labels),
         (args.right, vt.T, data.col_labels),
     ):
         if path:
-            files.write_csv(pd.DataFrame(vectors, labels, names), path, float_format="%.12g")
+            write_matrix(vectors, labels, names, path)
     if args.output:
-        arguments.write_matrix(found.to_dense(), data, table, args.output)
+        source.write(found.to_dense(), args.output, everywhere=True)

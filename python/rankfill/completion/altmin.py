@@ -51,7 +51,7 @@ def altmin(
     """
     rounds = checks.integer("max_iter", (5 if split else 500) if max_iter is None else max_iter)
     with open_problem("altmin", data, options) as problem:
-        entries, rank = problem.entries, problem.rank_limit(checks.integer("rank", rank))
+        entries, rank = problem.entries, problem.checked_rank(rank)
         shares = (
             map(problem.working, problem.data.shares(2 * rounds + 1, problem.rng))
             if split

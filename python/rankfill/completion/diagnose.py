@@ -91,7 +91,7 @@ def diagnose(
         known = problem.data.without_zero_weights()
         with warnings.catch_warnings(action="ignore"):  # empty lines are reported below
             fit = complete(known, rank=rank, max_iter=30, progress=False)
-        rank = max(fit.rank, 1) if rank is None else problem.rank_limit(rank)
+        rank = max(fit.rank, 1) if rank is None else problem.checked_rank(rank)
         (m, n), entries = known.shape, Entries.of(known.index._replace(weights=None), known.dtype)
         thin = [np.flatnonzero(side.counts() < rank) for side in (entries, entries.T)]
         count, parts = _components(known)

@@ -78,7 +78,7 @@ def fit_factors(
     absolute: bool = False,
 ) -> Fit:
     """Start, choose lam if it is None, and solve. `absolute` says that the loss is sum w |r|."""
-    rank = problem.rank_limit(checks.integer("rank", rank))
+    rank = problem.checked_rank(rank)
     unit = 1.0 if absolute else problem.scale  # of lam
 
     def run(

@@ -57,7 +57,7 @@ def gauss_newton(
     importlib.import_module("scipy.linalg")  # now, so that its BLAS is held to one thread too
     with open_problem("gauss_newton", data, options) as problem:
         rank, flipped = (
-            problem.rank_limit(checks.integer("rank", rank)),
+            problem.checked_rank(rank),
             problem.data.shape[0] > problem.data.shape[1],
         )
         entries = replace(problem, dtype=np.dtype(np.float64)).entries

@@ -43,7 +43,7 @@ def iterative_svd(
     """
     checks.choice("start", start, ("mean", "column means", "row means"))
     with open_problem("iterative_svd", data, options) as problem:
-        entries, rank = problem.entries, problem.rank_limit(checks.integer("rank", rank))
+        entries, rank = problem.entries, problem.checked_rank(rank)
         x, dtype = problem.start().low_rank, problem.dtype
         if problem.init is None:
             rows, cols = (np.ones((size, 1), dtype) for size in entries.shape)

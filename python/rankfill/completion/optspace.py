@@ -53,7 +53,7 @@ def optspace(
         trimmed = _trimmed(entries, dtype)
         if rank is None:
             rank = start.rank or _estimate_rank(entries, trimmed, problem.rng)
-        rank = problem.rank_limit(rank)
+        rank = problem.checked_rank(rank)
         if start.rank < rank:
             u, s, v, _, _ = kernels.truncated_svd(trimmed, rank, -1, 1e-3, 10 + rank // 8)
             start = LowRank(u, s / entries.density, v.T)

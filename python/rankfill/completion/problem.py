@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.checks import Array
 from rankfill.iteration import Controls, Progress, Report, Step
 from rankfill.linalg import LowRank
@@ -102,6 +102,12 @@ class Problem:
         """No matrix has a rank above its shorter side, so a larger one changes nothing."""
         side = min(self.data.shape)
         return side if rank is None else min(side, checks.integer("rank", rank))
+
+    def checked_rank(self, rank: int) -> int:
+        """A rank that the solver will work at, and not only a ceiling."""
+        rank = min(checks.integer("rank", rank), *self.data.shape)
+        limits.factor_size(self.data.shape, checks.integer("rank", rank, 0, limits.MAX_RANK))
+        return rank
 
     def controls(self, max_iter: int, tol: float) -> Controls:
         progress, callback = self.options.get("progress"), self.options.get("callback")

@@ -64,7 +64,7 @@ def complete_subspaces(
     with open_problem("complete_subspaces", data, options, weighted=False) as problem:
         entries, init = problem.entries, problem.init
         k = min(checks.integer("n_subspaces", n_subspaces, 1), entries.shape[1])
-        rank = problem.rank_limit(checks.integer("rank", rank))
+        rank = problem.checked_rank(rank)
         columns = Columns(problem.data, problem.scale, rank)
         known = None
         if init is not None and init.clusters is not None:

@@ -96,7 +96,7 @@ def wlmf(
         w0 = checks.number("w0", defaults[2] if w0 is None else w0)
         return _fit_log_norm(
             problem,
-            problem.rank_limit(checks.integer("rank", rank)),
+            problem.checked_rank(rank),
             lam,
             theta,
             n,

@@ -19,7 +19,7 @@ from rankfill.decomposition.inputs import Whole, full_matrix, near_unit
 from rankfill.decomposition.result import Decomposition
 from rankfill.iteration import Controls, Report, Step
 from rankfill.linalg import LowRank
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -121,6 +121,8 @@ def anchored_low_rank_projection(
             f"u and v have shapes {shapes}, which are not bases for X of {cells.shape}"
         )
     with kernels.use(backend, n_threads):
+        if rank and min(np.linalg.matrix_rank(side) for side in bases) < rank:
+            raise ValueError("the columns of u, and those of v, must be linearly independent")
         u, v = (kernels.orthonormalize(side, cells.dtype) for side in bases)
         anchors, (cells, unit) = Anchors(u, v), near_unit(cells)
         count = checks.integer("extra_rank", extra_rank, 0, anchors.room)
@@ -145,7 +147,9 @@ def sparse_edit_projection(
 
     whole = full_matrix("X", X).cells
     cells, unit = near_unit(whole)
-    old = coo_array(anchor if is_sparse(anchor) else checks.matrix("anchor", anchor), copy=True)
+    old = coo_array(
+        checked_sparse(anchor) if is_sparse(anchor) else checks.matrix("anchor", anchor), copy=True
+    )
     if old.shape != cells.shape:
         raise ValueError(f"anchor has shape {old.shape}, but X has {cells.shape}")
     old.sum_duplicates()
@@ -171,7 +175,15 @@ class Transfer:
     refine: bool
 
     def quiet(self) -> Transfer:
-        return replace(self, controls=replace(self.controls, callback=None, progress=False))
+        return replace(
+            self,
+            controls=replace(
+                self.controls,
+                name=f"the source of {self.controls.name}",
+                callback=None,
+                progress=False,
+            ),
+        )
 
     def anchors(
         self, target: Whole, source: Any = None, rows: Any = None, cols: Any = None

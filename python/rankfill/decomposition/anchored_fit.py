@@ -50,11 +50,15 @@ class Alternation:
         anchors, controls, (extra_rank, count) = self.anchors, self.controls, self.budgets
         tol = max(controls.tol, 10 * float(np.finfo(self.cells.dtype).eps))
         refinements = _REFINEMENTS if self.refine and extra_rank else 0
-        loop = Loop(replace(controls, max_iter=controls.max_iter + refinements))
+        loop = Loop(replace(controls, max_iter=max(controls.max_iter, 2 * refinements)))
         settled, objective = False, math.inf
         for iteration in loop:
             target = Corrected(self.cells, anchors.sparse.plus(edits), anchors)
-            if last is not None and refinements and (settled or iteration >= controls.max_iter):
+            if (
+                last is not None
+                and refinements
+                and (settled or iteration + refinements >= loop.controls.max_iter)
+            ):
                 core, refinements = target.refined(last), refinements - 1
             else:
                 core = target.extended(extra_rank, tol**2, self.rng, last)

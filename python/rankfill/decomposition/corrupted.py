@@ -20,6 +20,9 @@ class Corrupted(NamedTuple):
     size: float  # of a typical cell, whatever the errors; 0 if all are zero
     row_counts: Array  # of known cells
     col_counts: Array
+    detail: float = (
+        1.0  # tolerances shrink by this, where the cells differ little from their offset
+    )
 
     @classmethod
     def of(cls, cells: Array, rng: np.random.Generator) -> Corrupted:
@@ -41,10 +44,13 @@ class Corrupted(NamedTuple):
             sample = cells.ravel()
         sizes = np.abs(sample[np.abs(sample) > 0])
         size = float(np.median(sizes)) if len(sizes) else 0.0
+        spread = float(np.nanmedian(np.abs(sample - np.nanmedian(sample)))) if size else 0.0
+        detail = min(1.0, 10 * spread / size) if spread else 1.0
+        cells = cells.astype(np.float64, copy=False) if detail < 0.1 else cells
         if size == 0 or 1e-4 < size < 1e4:  # residuals, and their squares, then fit float32
-            return cls(cells, 1.0, size, *counts)
+            return cls(cells, 1.0, size, *counts, detail)
         unit = math.ldexp(1, math.frexp(size)[1] - 1)
-        return cls(cells / unit, unit, size / unit, *counts)
+        return cls(cells / unit, unit, size / unit, *counts, detail)
 
     @property
     def known(self) -> int:
@@ -58,6 +64,9 @@ class Corrupted(NamedTuple):
     def precision(self) -> float:
         """The least relative tolerance that rounding lets a run meet."""
         return 10 * float(np.finfo(self.cells.dtype).eps)
+
+    def tolerance(self, tol: float) -> float:
+        return max(tol * self.detail, self.precision)
 
     def beyond(self, left: Array, right: Array, rows: Array, cols: Array) -> kernels.Index:
         """The residuals that pass the limits of both their row and their column."""

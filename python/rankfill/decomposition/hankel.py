@@ -77,8 +77,18 @@ def split_signal(
         if rank is None:
             k = hankel.signal_rank(svd(hankel, k, tol=1e-2, random_state=random_state).s)
         u, s, vt = svd(hankel, k, tol=1e-10, random_state=random_state)
-    series = hankel.averaged(u * s, vt.T)
-    chosen = _correlated(series * np.sqrt(hankel.counts)) if groups is None else groups
+    left, right = u.copy(), vt.T * s
+    for _ in range(2):
+        series = hankel.averaged(left, right)
+        chosen = _correlated(series * np.sqrt(hankel.counts)) if groups is None else groups
+        mixed = [each for each in chosen if len(each) > 2 and groups is None]
+        # Tones of one strength share their vectors. A shift by one sample tells their frequencies apart.
+        for each in mixed:
+            shift = left[:-1, each].T @ left[1:, each]
+            turn = np.linalg.eigh(shift + shift.T)[1][:, ::-1]
+            left[:, each], right[:, each] = left[:, each] @ turn, right[:, each] @ turn
+        if not mixed:
+            break
     parts = np.array([series[list(each)].sum(axis=0) for each in chosen]).reshape(-1, len(x)) * unit
     rest = (x - parts.sum(axis=0)).astype(x.dtype)
     return SignalParts(parts.astype(x.dtype), rest, [list(each) for each in chosen], s * unit)

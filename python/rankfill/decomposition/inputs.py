@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.checks import Array
 from rankfill.observations import Observations, frames
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,20 +29,18 @@ def whole_matrix(name: str, data: Any, dtype: DTypeLike | None = None) -> Whole:
     """An absent sparse entry is a zero. Masked cells and what `Observations` lack are holes."""
     labels: tuple[Labels, Labels] = None, None
     if is_sparse(data):
-        checks.dense_size(data.shape, np.float64, f"this method needs all the cells of {name}")
-        data = data.toarray()
+        limits.dense_size(data.shape, np.float64, f"this method needs all the cells of {name}")
+        data = checked_sparse(data).toarray()
     elif isinstance(data, Observations):
         if data.weights is not None:
             raise ValueError("a whole-matrix decomposition cannot honour weights")
-        checks.dense_size(data.shape, data.dtype, "for few entries of a large matrix, use complete")
+        limits.dense_size(data.shape, data.dtype, "for few entries of a large matrix, use complete")
         known, labels = data, (data.row_labels, data.col_labels)
         data = np.full(known.shape, np.nan, known.dtype)
         data[known.rows, known.cols] = known.values
     elif frames.is_frame(data):
         labels = data.index, data.columns
         data = frames.wide_matrix(data, list(range(data.shape[1])))
-    elif isinstance(data, np.ma.MaskedArray):
-        data = np.where(np.ma.getmaskarray(data), np.nan, checks.reals(name, data.filled(0)))
     cells = checks.matrix(name, data)
     if cells.size == 0:
         raise ValueError(f"{name} is empty: its shape is {cells.shape}")

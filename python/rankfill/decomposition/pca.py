@@ -19,7 +19,7 @@ from rankfill.decomposition.samples import Samples
 from rankfill.linalg.svd import Iteration
 from rankfill.model import Fit
 from rankfill.model.posterior import Posterior
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import is_sparse
 
 
 @dataclass(frozen=True, eq=False, repr=False)

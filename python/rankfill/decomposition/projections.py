@@ -1,71 +1,137 @@
 """Robust PCA at a known rank, by accelerated alternating projections (Cai, Cai and Wei 2019).
 
-The paper's threshold follows a schedule with two constants to tune. Here each row and column has a
-robust scale of its own residuals, so the threshold falls as fast as the fit improves, waits for lines
-that lag, and settles at about four standard deviations of any noise.
+The paper's threshold follows a schedule with two constants to tune. Here `Trimmer` learns it.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.decomposition.corrupted import Corrupted
+from rankfill.decomposition.trimming import Trimmer
 from rankfill.iteration import Controls, Loop, Report
 from rankfill.linalg import LowRank
-
-# A line's limit solves limit = _REACH * mean(min(|residual|, _SHARE * limit)). Errors, however large,
-# cannot raise it without bound unless they fill 1 / (_REACH * _SHARE) of the line.
-_REACH, _SHARE = 6.0, 0.28
 
 
 def project(
     x: Corrupted, rank: int, controls: Controls, rng: np.random.Generator
 ) -> tuple[LowRank, kernels.Index, Report]:
     """The objective is half the sum of the squares of the residuals that are not in S."""
-    (m, n), dtype = x.cells.shape, x.cells.dtype
-    tol, (trim, row_scales, col_scales) = max(controls.tol, x.precision), _evened_out(x)
+    trim, row_scales, col_scales = _evened_out(x)
+    run = _Descent(trim, _start(trim, rank, rng), controls)
+    if run.awake < rank and trim.share < x.density:
+        run = _or_with_structure(run, controls, rng)
+    if run.trim.x is not x:  # the last word is that of the matrix as it is
+        trim = Trimmer(x)
+        trim.rows, trim.cols = run.trim.rows * row_scales, run.trim.cols * col_scales
+        run = _Descent(trim, (_scaled(run.full, row_scales, col_scales), run.awake), controls, run)
+    rows = np.maximum(run.trim.rows, run.floor)
+    return (
+        run.full,
+        x.beyond(*run.full.factors(), rows, run.trim.cols),
+        run.loop.report(run.trim.energy / 2),
+    )
+
+
+class _Descent:
+    """Runs when it is made. Of the directions of `full`, the first `awake` are being fitted."""
+
+    def __init__(
+        self,
+        trim: Trimmer,
+        start: tuple[LowRank, int],
+        controls: Controls,
+        earlier: _Descent | None = None,
+    ) -> None:
+        """After an `earlier` run, its loop goes on, and the limits stay as they are."""
+        self.trim, (self.full, self.awake) = trim, start
+        self.tol, self.idle = trim.x.tolerance(controls.tol), 10 if earlier else 0
+        self.loop: Loop = earlier.loop if earlier else Loop(controls)
+        self.loop.reopen()
+        for _ in self.loop:
+            error = self._step(renew=not earlier and self.idle < 10)
+            if self._wake() or (not earlier and self._settled(error) and trim.squeeze(self.floor)):
+                error = math.inf
+            self.loop.record(trim.energy / 2, controls.tol * error if error < math.inf else error)
+
+    @property
+    def floor(self) -> float:
+        """A residual below this may be only the error of the fit."""
+        return 30 * self.tol * math.sqrt(self.full.s @ self.full.s / self.trim.kept.size)
+
+    @property
+    def _least(self) -> float:
+        """The step that counts as none. Under noise it need not be far below that."""
+        return self.tol * math.sqrt(self.full.s @ self.full.s) + min(
+            1e4 * self.tol / self.trim.x.detail, 0.01
+        ) * math.sqrt(self.trim.energy)
+
+    def _step(self, renew: bool) -> float:
+        """Under limits that are not renewed, no cell can flicker in and out for ever."""
+        trim, before = self.trim, self.trim.energy
+        live = self.full._replace(s=self.full.s * (np.arange(self.full.rank) < self.awake))
+        trim(live, renew)
+        self.idle = self.idle + 1 if abs(trim.energy - before) < 0.05 * before else 0
+        if trim.energy > 1.5 * before and len(self.loop.history) > 1:
+            trim.caution *= 1.2
+        self.full, moved = _tangent_step(live, trim.kept, trim.step_length(self.awake))
+        return moved and moved / self._least
+
+    def _wake(self) -> bool:
+        """Says whether a sleeping direction has woken, or still may."""
+        sleeping = self.full.s[self.awake :]
+        if not np.any(sleeping > self._least):
+            return False
+        edge = self.trim.edge(np.mean if self.idle > 2 else np.max) * self.trim.step_length(
+            self.awake
+        )
+        woken = _next_stage(sleeping, edge) if self.idle else 0
+        self.awake, self.idle = self.awake + woken, 0 if woken else self.idle
+        return self.idle < 3
+
+    def _settled(self, error: float) -> bool:
+        return self.idle > 2 or error <= 1 or self.trim.ceiling < math.inf
+
+
+def _start(trim: Trimmer, rank: int, rng: np.random.Generator) -> tuple[LowRank, int]:
     seed, operator = int(rng.integers(2**63)), kernels.Operator(trim.kept, trim.kept.dtype)
     u, s, v, _, _ = kernels.truncated_svd(operator, rank, -1.0, 1e-2, 2 + rank // 8, None, seed)
-    u, v = kernels.orthonormalize(u, dtype), kernels.orthonormalize(v, dtype)
-    full, awake = LowRank(u, s / trim.share, v.T), _next_stage(s, trim.edge(np.max))
-    loop, idle = Loop(controls), 0
-    for _ in loop:
-        live, before = full._replace(s=full.s * (np.arange(rank) < awake)), trim.energy
-        trim(live, renew=idle < 10)  # under fixed limits no cell can flicker in and out for ever
-        idle = idle + 1 if abs(trim.energy - before) < 0.05 * before else 0
-        length = trim.step_length(awake)
-        full, moved = _tangent_step(live, trim.kept, length)
-        least = tol * (math.sqrt(full.s @ full.s) + 1e4 * math.sqrt(trim.energy))
-        error, floor = (
-            moved / least if moved else 0.0,
-            30 * tol * math.sqrt(full.s @ full.s / (m * n)),
-        )
-        if awake < rank and full.s[awake] > least:
-            edge = trim.edge(np.mean if idle > 2 else np.max) * length
-            woken = _next_stage(full.s[awake:], edge) if idle else 0
-            awake += woken
-            if woken or idle < 3:
-                error, idle = math.inf, 0 if woken else idle
-        settled = error < math.inf and (idle > 2 or error <= 1 or trim.ceiling < math.inf)
-        if settled and trim.squeeze(floor):
-            error = math.inf
-        loop.record(trim.energy / 2, controls.tol * error)
-    left, right = full.factors()
-    floor = 30 * tol * math.sqrt(full.s @ full.s / (m * n))
-    sparse = trim.x.beyond(left, right, np.maximum(trim.rows, floor), trim.cols)
-    if trim.x is not x:
-        sparse.values[:] *= row_scales[sparse.rows()] * col_scales[sparse.columns]
-        u, r = np.linalg.qr(full.u * row_scales[:, None])
-        v, t = np.linalg.qr(full.v * col_scales[:, None])
-        p, s, qt = np.linalg.svd(r * full.s @ t.T)
-        full = LowRank((u @ p).astype(dtype), s, (qt @ v.T).astype(dtype))
-    return full, sparse, loop.report(trim.energy / 2)
+    u, v = (kernels.orthonormalize(side, trim.x.cells.dtype) for side in (u, v))
+    return LowRank(u, s / trim.share, v.T), _next_stage(s, trim.edge(np.max))
+
+
+def _or_with_structure(run: _Descent, controls: Controls, rng: np.random.Generator) -> _Descent:
+    """Blocks that fill little of their lines look like errors at first. So where directions are left
+    over, a second run starts from all but the very largest cells, and wins if it fits plainly better."""
+    x, rank = run.trim.x, run.full.rank
+    wide = Trimmer(x)
+    wide.rows[:] = wide.cols[:] = 2 * np.nanquantile(
+        np.abs(x.cells[:: len(x.cells) // 300 + 1]), 0.995
+    )
+    wide(LowRank.zero(x.cells.shape, x.cells.dtype), renew=False)
+    full, _ = _start(wide, rank, rng)
+    awake = int(np.count_nonzero(full.s * wide.share > wide.edge(np.max)))
+    if awake <= run.awake:
+        return run
+    other = _Descent(wide, (full, awake), replace(controls, callback=None))
+    return (
+        other
+        if wide.share > (run.trim.share + x.density) / 2
+        and wide.energy <= 2 * run.trim.energy + other.floor**2 * x.known
+        else run
+    )
+
+
+def _scaled(low_rank: LowRank, row_scales: Array, col_scales: Array) -> LowRank:
+    u, r = np.linalg.qr(low_rank.u * row_scales[:, None])
+    v, t = np.linalg.qr(low_rank.v * col_scales[:, None])
+    p, s, qt = np.linalg.svd(r * low_rank.s @ t.T)
+    return LowRank((u @ p).astype(u.dtype), s, (qt @ v.T).astype(u.dtype))
 
 
 def _next_stage(s: Array, edge: float) -> int:
@@ -76,71 +142,46 @@ def _next_stage(s: Array, edge: float) -> int:
     return int(np.count_nonzero(s > max(edge, 0.25 * s.max(initial=0))))
 
 
-def _evened_out(x: Corrupted) -> tuple[_Trimmer, Array, Array]:
+def _evened_out(x: Corrupted) -> tuple[Trimmer, Array, Array]:
     """A trimmer that has seen L = 0, on a matrix whose outsize lines are divided by their scales.
 
     That keeps the rank, and stops a column in large units, or a row of nothing but errors, from taking
     a direction for itself.
     """
-    (m, n), nothing = x.cells.shape, LowRank.zero(x.cells.shape, x.cells.dtype)
-    trim, scales = _Trimmer(x), [np.ones(m, x.cells.dtype), np.ones(n, x.cells.dtype)]
-    for _ in range(8):
-        trim(nothing)
-        trim(nothing)
-        changed = False
-        for side, limits in zip(scales, (trim.rows, trim.cols), strict=True):
-            ratios = limits / max(np.median(limits), x.size)
-            outsize = ratios > np.where(side > 1, 1.5, 4)
-            side[outsize] *= ratios[outsize]
-            changed |= bool(outsize.any())
-        if not changed:
-            break
-        trim = _Trimmer(
-            x._replace(cells=np.ascontiguousarray(x.cells / scales[1] / scales[0][:, None]))
-        )
-    return trim, scales[0], scales[1]
+    (m, n), dtype = x.cells.shape, x.cells.dtype
+    trim, rows, cols = _seeing_zero(x), np.ones(m, dtype), np.ones(n, dtype)
+    # After two steps, a limit that is still rising as fast as it can is 34 times the typical cell.
+    if max(trim.rows.max(), trim.cols.max()) < 30 * x.size:
+        return trim, rows, cols
+    sizes = np.nan_to_num(np.abs(x.cells))
+    for _ in range(2):
+        cols = _outsize(sizes[:: m // 200 + 1].T / rows[:: m // 200 + 1])
+        rows = _outsize(sizes[:, :: n // 200 + 1] / cols[:: n // 200 + 1])
+    if np.all(rows == 1) and np.all(cols == 1):
+        return trim, rows, cols
+    return (
+        _seeing_zero(x._replace(cells=np.ascontiguousarray(x.cells / cols / rows[:, None]))),
+        rows,
+        cols,
+    )
 
 
-class _Trimmer:
-    """The sparse step: sets aside the residuals beyond their limits, and renews the limits."""
+def _seeing_zero(x: Corrupted) -> Trimmer:
+    trim = Trimmer(x)
+    for _ in range(2):
+        trim(LowRank.zero(x.cells.shape, x.cells.dtype))
+    return trim
 
-    def __init__(self, x: Corrupted) -> None:
-        self.x, self.kept = x, np.empty(x.cells.shape, np.float32)
-        self.rows, self.cols = (np.full(side, 12 * x.size, x.cells.dtype) for side in x.cells.shape)
-        self.energy, self.share, self.ceiling = 0.0, 1.0, math.inf
 
-    def __call__(self, low_rank: LowRank, renew: bool = True) -> None:
-        x = self.x
-        rows, cols, kept = kernels.trim_residuals(
-            x.cells, *low_rank.factors(), self.rows, self.cols, _SHARE, self.kept
-        )
-        sides = (self.rows, rows[0], x.row_counts), (self.cols, cols[0], x.col_counts)
-        for limits, sizes, counts in sides if renew else ():
-            limits[:] = np.maximum(_REACH * sizes / np.maximum(counts, 1), x.precision * x.size)
-        self._energies = rows[1], cols[1]
-        self.energy, self.share = float(cols[1].sum()), max(kept, 1) / x.cells.size
-
-    def squeeze(self, floor: float) -> bool:
-        """Lower, by one step, the limits that stay far above the rest. Says whether any still are.
-
-        Such a line has settled on a compromise with its errors, or holds nothing else.
-        """
-        goal = max(10 * np.median(self.rows), 10 * np.median(self.cols), floor)
-        highest = min(self.ceiling, max(self.rows.max(), self.cols.max()))
-        if highest > goal or self.ceiling < math.inf:
-            self.ceiling = max(0.7 * highest, goal)
-            np.minimum(self.rows, self.ceiling, out=self.rows)
-            np.minimum(self.cols, self.ceiling, out=self.cols)
-        return bool(highest > 1.1 * goal)
-
-    def edge(self, typical: Callable[[Array], Any]) -> float:
-        """The largest singular value of noise whose lines have the `typical` of the kept energies."""
-        return sum(math.sqrt(typical(energies)) for energies in self._energies)
-
-    def step_length(self, rank: int) -> float:
-        """A longer step makes good what holes and errors hide, but overshoots on lines with few cells."""
-        spread = math.sqrt(rank / (self.share * len(self.cols)))
-        return max(1.0, 1 / (self.share * (1 + 3 * (1 - self.share) * spread)))
+def _outsize(lines: Array) -> Array:
+    """The scale of each line against the typical one, or 1 if that is near enough. Zeros are left out."""
+    middles = lines.shape[1] - 1 - np.count_nonzero(lines, axis=1) // 2
+    medians = np.sort(lines, axis=1)[np.arange(len(lines)), middles]
+    ratios = np.where(
+        medians > 0, medians / np.median(medians[medians > 0] if medians.any() else 1), 1
+    )
+    own_units = np.quantile(ratios, 0.8) > 8 * np.quantile(ratios, 0.2)
+    return np.where((ratios > 3) | own_units, ratios, 1).astype(lines.dtype)
 
 
 def _tangent_step(low_rank: LowRank, w: Array, length: float) -> tuple[LowRank, float]:

@@ -21,9 +21,9 @@ def pursue(
     X has at least as many rows as columns. `tau` is the inverse of the method's penalty.
     """
     (m, n), dtype = x.cells.shape, x.cells.dtype
-    tol = max(controls.tol, x.precision)
+    tol = x.tolerance(controls.tol)
     # The objective's error goes as the square of the dual residual.
-    schedule = _Schedule(tol, math.sqrt(tol) * (0.3 if mu else 3.0))
+    schedule = _Schedule(tol, math.sqrt(max(tol, controls.tol)) * (0.3 if mu else 3.0))
     shrink = _Shrinker(n, dtype, rng)
     tau, dual, target = 4 * x.size / lam, np.zeros((m, n), dtype), np.zeros((m, n), dtype)
     left, right = LowRank.zero((m, n), dtype).factors()

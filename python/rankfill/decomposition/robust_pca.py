@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels
+from rankfill.checks import Array
 from rankfill.decomposition.corrupted import Corrupted
-from rankfill.decomposition.inputs import whole_matrix
+from rankfill.decomposition.inputs import Labels, whole_matrix
 from rankfill.decomposition.projections import project
 from rankfill.decomposition.pursuit import pursue
 from rankfill.decomposition.result import Decomposition
 from rankfill.iteration import Controls, Report, Step
 from rankfill.linalg import LowRank
+from rankfill.observations import Axis
 
 
 def robust_pca(
@@ -82,6 +84,8 @@ def robust_pca(
         )
         if rank is not None:
             checks.integer("rank", rank, 0, min(m, n))
+        counts = (x.col_counts, x.row_counts) if m < n else (x.row_counts, x.col_counts)
+        _warn_of_empty_lines(*counts, rows, cols)
         if x.size == 0:
             low_rank = LowRank.zero(x.cells.shape, cells.dtype)
             sparse = x.beyond(*low_rank.factors(), *map(np.zeros, x.cells.shape))
@@ -91,8 +95,17 @@ def robust_pca(
             low_rank, sparse, report = pursue(x, lam, (mu or 0.0) / x.unit, controls, rng)
         else:
             low_rank, sparse, report = project(x, rank, controls, rng)
-    u, s, vt = low_rank._replace(s=(low_rank.s * x.unit).astype(cells.dtype))
-    errors = csr_array((sparse.values * x.unit, sparse.columns, sparse.offsets), sparse.shape)
+    u, s, vt = (
+        part.astype(cells.dtype, copy=False) for part in low_rank._replace(s=low_rank.s * x.unit)
+    )
+    values = (sparse.values * x.unit).astype(cells.dtype, copy=False)
+    errors = csr_array((values, sparse.columns, sparse.offsets), sparse.shape)
+    if rank is None and not mu and errors.nnz > max(x.known / 2, 500):
+        checks.warn(
+            f"the sparse part holds {errors.nnz / x.known:.0%} of the cells, so X has dense noise or "
+            "columns in different units; give noise or rank",
+            checks.DataWarning,
+        )
     if m < n:
         u, vt, errors = vt.T, u.T, errors.T.tocsr()
     return Decomposition("robust_pca", LowRank(u, s, vt), errors, report, rows, cols)
@@ -110,3 +123,11 @@ def _check_choice(rank: object, lam: object, noise: object, mu: object) -> None:
         raise ValueError("lam must be positive: at 0, all of X is taken for errors")
     if noise is not None and mu is not None:
         raise ValueError("noise only sets mu; give one or the other")
+
+
+def _warn_of_empty_lines(row_counts: Array, col_counts: Array, rows: Labels, cols: Labels) -> None:
+    sides = Axis("row", len(row_counts), rows), Axis("column", len(col_counts), cols)
+    empty = [np.flatnonzero(counts == 0) for counts in (row_counts, col_counts)]
+    parts = [axis.listing(lines) for axis, lines in zip(sides, empty, strict=True) if len(lines)]
+    if parts:
+        checks.warn(f"no entry in {', nor in '.join(parts)}: L is zero there", checks.DataWarning)

@@ -16,7 +16,7 @@ from rankfill.linalg import LowRank, direct
 from rankfill.linalg.factors import leading_signs
 from rankfill.linalg.operators import borrowed_index, warn_of_repeats
 from rankfill.linalg.svd import Iteration, leading_triplets
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse
 
 
 class Samples:
@@ -24,7 +24,7 @@ class Samples:
 
     def __init__(self, data: Any, dtype: DTypeLike | None = None) -> None:
         self.sparse, self.dtype = is_sparse(data), checks.float_dtype(dtype, data.dtype)
-        self.data = _canonical(data) if self.sparse else data
+        self.data = _canonical(checked_sparse(data)) if self.sparse else data
         moments = self._sparse_moments() if self.sparse else kernels.column_moments(data)
         self.mean: Array = moments[0]
         self.squares: Array = moments[1]
@@ -52,6 +52,8 @@ class Samples:
             squares = np.maximum(
                 _with_values(turned, values * values) @ np.ones(m) - m * mean**2, 0
             )
+            if np.any(squares < 1e-6 * m * mean**2):  # that difference has lost its digits
+                return Samples(self.data.tocsc())._sparse_moments()
         if not np.isfinite(mean).all():
             cells = self.data.tocoo()
             first = np.isfinite(cells.data).argmin()
@@ -125,7 +127,7 @@ class Samples:
 
 def _canonical(matrix: Any) -> Any:
     """CSR or CSC, with one entry for each position."""
-    if matrix.ndim != 2 or 0 in matrix.shape:
+    if 0 in matrix.shape:
         raise ValueError(f"X must have rows and columns, but its shape is {matrix.shape}")
     if matrix.format in ("csr", "csc") and matrix.has_canonical_format:
         return matrix

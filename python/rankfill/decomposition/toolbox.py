@@ -14,7 +14,7 @@ from rankfill.decomposition.samples import Samples
 from rankfill.linalg import LowRank, direct, threshold
 from rankfill.linalg.noise import noise_level
 from rankfill.linalg.svd import Iteration, leading_triplets
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import is_sparse
 
 
 class Machine(TypedDict, total=False):
@@ -60,6 +60,7 @@ def approximate(
         samples, most = Samples(cells), min(cells.shape)
         total = float(samples.squares.sum() + cells.shape[0] * samples.mean @ samples.mean)
         allowed = 0.0 if error is None else checks.number("error", error) ** 2 * total
+        allowed = max(allowed, (30 * float(np.finfo(samples.dtype).eps)) ** 2 * total)
         k = min(most, 16 if rank is None else checks.integer("rank", rank, 0, most) + 1)
         while True:
             found = leading_triplets(samples.data, k, Iteration.of(tol, 1000, random_state))

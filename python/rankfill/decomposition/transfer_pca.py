@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.checks import Array
 from rankfill.decomposition.anchored import Transfer, refuse_source_budgets
 from rankfill.decomposition.anchors import Anchors
@@ -42,7 +42,11 @@ class TransferredComponents(Decomposition):
         return self.low_rank.s
 
     def covariance(self) -> Array:
-        return self.to_dense() + self.noise_variance * np.eye(self.shape[0])
+        """The sum of the three parts, with no eigenvalue left below a tenth of the noise."""
+        total = self.to_dense() + self.noise_variance * np.eye(self.shape[0])
+        values, vectors = np.linalg.eigh(total)
+        lift = np.maximum(0.1 * self.noise_variance - values, 0)
+        return np.asarray(total + vectors * lift @ vectors.T)
 
     def transform(self, X: Any) -> Array:
         """The scores of samples."""
@@ -107,7 +111,9 @@ def transfer_pca(
             refuse_source_budgets(source_rank, source_edits)
         else:
             small = _Moments("source", source, "source_covariance", source_covariance)
-            source = small.fit(task, task.anchors(small.whole), source_rank, source_edits, None)
+            source = small.fit(
+                task.quiet(), task.anchors(small.whole), source_rank, source_edits, None
+            )
         anchors = task.anchors(target.whole, source, cols, cols)
         return target.fit(task, anchors, extra_rank, edits, noise_variance)
 
@@ -126,7 +132,7 @@ class _Moments:
         if len(self.samples) < 4:
             raise ValueError(f"{name} needs at least 4 samples, but has {len(self.samples)}")
         self.mean = kernels.column_moments(self.samples)[0]
-        checks.dense_size((len(self.mean),) * 2, np.float64, "that is the covariance; use pca")
+        limits.dense_size((len(self.mean),) * 2, np.float64, "that is the covariance; use pca")
         self.whole = Whole(self._covariance(self.samples), labels, labels)
 
     def fit(

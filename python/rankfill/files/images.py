@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,10 @@ from rankfill.atomic import replacing
 from rankfill.checks import Array
 
 _KEPT_MODES = ("L", "LA", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16L", "I;16B")
+_FAITHFUL: dict[str, dict[str, Any]] = {
+    "JPEG": {"quality": 95, "subsampling": 0},
+    "WEBP": {"lossless": True, "exact": True},
+}
 
 
 @dataclass(frozen=True)
@@ -48,22 +53,34 @@ class Picture:
         return cls(pixels.astype(pixels.dtype.newbyteorder("=")), image.mode, notes)
 
     def write(self, pixels: Array, path: Path) -> None:
-        size, mode = (
-            (pixels.shape[1], pixels.shape[0]),
-            self.mode.rstrip("BL") if ";" in self.mode else self.mode,
-        )
         with replacing(path) as scratch:
-            image = Image.frombytes(mode, size, pixels.tobytes())
-            lossless = {"lossless": True, "exact": True} if path.suffix.lower() == ".webp" else {}
-            quality = {"quality": 95, "subsampling": 0} if is_jpeg(path) else lossless
-            image.save(scratch, **self.notes, **quality)
+            self._save(pixels, scratch, path)
+
+    def check_output(self, path: Path) -> None:
+        """Before the work, and since Pillow would clip deep values to 8 bits in silence."""
+        deep = (".tif", ".tiff", *[".png"] * self.mode.startswith("I;"))
+        if self.pixels.itemsize > 1 and path.suffix.lower() not in deep:
+            raise ValueError(
+                f"{path} cannot hold more than 8 bits a pixel; write {' or '.join(deep)}"
+            )
+        self._save(self.pixels[:1, :1], io.BytesIO(), path)
+
+    def _save(self, pixels: Array, target: Any, path: Path) -> None:
+        kind = Image.registered_extensions().get(path.suffix.lower())
+        if kind not in Image.SAVE:
+            raise ValueError(
+                f"cannot write {path}: give it the ending of an image format, such as .png"
+            )
+        mode = "I;16" if self.mode.startswith("I;") else self.mode
+        image = Image.frombytes(mode, (pixels.shape[1], pixels.shape[0]), pixels.tobytes())
+        image.save(target, kind, **self.notes, **_FAITHFUL.get(kind, {}))
 
     def coloured(self, colour: str) -> Array:
         """The pixels of exactly this colour, such as "magenta" or "#ff00ff"."""
         if self.mode not in ("L", "LA", "RGB", "RGBA"):
             raise ValueError("a colour can mark pixels only in an 8-bit grey or RGB image")
-        wanted = np.atleast_1d(ImageColor.getcolor(colour, self.mode.rstrip("A")))
-        return np.asarray((np.atleast_3d(self.pixels)[..., : len(wanted)] == wanted).all(axis=2))
+        layers = np.atleast_3d(self.pixels)[..., : len(self.mode.rstrip("A"))]
+        return np.asarray((layers == ImageColor.getrgb(colour)[:3]).all(axis=2))
 
     def transparent(self) -> Array:
         if not self.mode.endswith("A"):
@@ -78,13 +95,6 @@ def read_marks(path: Path) -> Array:
     alpha = picture.mode.endswith("A")
     light = layers[..., :-1].max(axis=2) * layers[..., -1] if alpha else layers.max(axis=2)
     return np.asarray(light > light.max() / 2)
-
-
-def check_output(path: Path) -> None:
-    if Image.registered_extensions().get(path.suffix.lower()) not in Image.SAVE:
-        raise ValueError(
-            f"cannot write {path}: give it the ending of an image format, such as .png"
-        )
 
 
 def is_jpeg(path: Path) -> bool:

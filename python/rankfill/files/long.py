@@ -3,80 +3,142 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankfill import checks
+from rankfill.checks import Array
+from rankfill.files.grammar import tidy
 from rankfill.files.sheet import Sheet
 from rankfill.observations import Axis, Observations
 
-_INTEGER = r"0|-?[1-9]\d{0,17}"  # so that 007 stays apart from 7
-
-
-def read_long(sheet: Sheet, names: Sequence[str | None], duplicates: str) -> Observations:
-    """`names` are the row, column and value columns; those not named are the first ones left."""
-    row, col, value = _places(sheet, names)
-    frame = pd.DataFrame(
-        {0: labels_of(sheet, row), 1: labels_of(sheet, col), 2: sheet.numbers(value)}
+_INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)  # so that 007 stays apart from 7
+_USUAL = [
+    re.compile(f"({names})([ _]?id)?", re.IGNORECASE)
+    for names in (
+        "row|user|customer",
+        "col|column|item|movie|film|product",
+        "value|rating|score|stars",
     )
-    frame.columns = pd.Index([sheet.names[row], sheet.names[col], sheet.names[value]])
-    if not frame.columns.is_unique:
-        frame.columns = pd.Index(["row", "column", "value"])
-    first, second, third = frame.columns
-    return Observations.from_frame(frame, row=first, col=second, value=third, duplicates=duplicates)
+]
+_FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
+
+
+def read_long(sheet: Sheet, duplicates: str) -> Observations:
+    """From a sheet of three columns: the row, the column and the value."""
+    if sheet.cells.empty:
+        raise ValueError(f"{sheet.path} has no line below its header")
+    names = sheet.names if len(set(sheet.names)) == 3 else ["row", "column"]
+    sides = []
+    for place, noun in enumerate(("row", "column")):
+        labels, codes = _coded_labels(sheet, place)
+        axis, places = Axis.encode(noun, pd.Series(labels, name=names[place]))
+        _warn_of_lookalikes(axis)
+        sides.append((axis, places.astype(np.int32).take(codes)))
+    return Observations.from_codes(*sides[0], *sides[1], sheet.numbers(2), None, duplicates)
+
+
+def _warn_of_lookalikes(axis: Axis) -> None:
+    seen: dict[str, str] = {}
+    for label in (
+        [] if axis.labels is None or axis.labels.dtype.kind == "i" else axis.labels.tolist()
+    ):
+        first = seen.setdefault(tidy(label).casefold().rstrip("."), label)
+        if first != label:
+            message = f"{first!r} and {label!r} look alike, but count as two {axis.noun}s"
+            checks.warn(message, checks.DataWarning)
+            return
 
 
 def read_pairs(sheet: Sheet, names: Sequence[str | None], axes: Sequence[Axis]) -> list[Any]:
     """The row and column labels of each line, in the types that a fit's `axes` use."""
+    sides = (_coded_labels(sheet, place) for place in choose_places(sheet, names))
     return [
-        as_labels(labels_of(sheet, place), axis)
-        for place, axis in zip(_places(sheet, names), axes, strict=True)
+        as_labels(labels, axis)[codes] for (labels, codes), axis in zip(sides, axes, strict=True)
     ]
 
 
 def starts_with_labels(sheet: Sheet, axes: Sequence[Axis]) -> bool:
     """Whether the header is really a first pair: it holds a number, or a label that a fit knows."""
     return any(
-        re.fullmatch(_INTEGER, name) or (axis.labels is not None and name in axis.labels)
+        _INTEGER.fullmatch(name) or (axis.labels is not None and name in axis.labels)
         for name, axis in zip(sheet.names, axes, strict=False)
     )
 
 
 def labels_of(sheet: Sheet, place: int) -> pd.Index[Any]:
-    """Integers if every label is written as one, and otherwise text."""
-    texts, codes = sheet.distinct(place)
-    used = np.bincount(codes, minlength=len(texts)) > 0
-    if np.any(used & (texts == "")):
-        line = sheet.cells.index[int(np.argmax(texts[codes] == ""))]
+    labels, codes = _coded_labels(sheet, place)
+    return labels[codes]
+
+
+def _coded_labels(sheet: Sheet, place: int) -> tuple[pd.Index[Any], Array]:
+    """Integers if every label is written as one, and otherwise text, with accents in one form."""
+    texts, codes = sheet.texts(place)
+    if not (used := np.bincount(codes, minlength=len(texts)) > 0).all():
+        texts, codes = texts[used], (np.cumsum(used) - 1)[codes]
+    if "" in texts:
+        line = sheet.cells.index[int(np.argmax((texts == "")[codes]))]
         raise ValueError(f"{sheet.path}, line {line}: column {sheet.names[place]!r} has no label")
-    if texts[used].str.fullmatch(_INTEGER).all():
-        return texts.where(used, "0").astype(np.int64)[codes]
-    return texts[codes]
+    integers = _integers(texts)
+    return pd.Index(_composed(texts)) if integers is None else integers, codes
+
+
+def _integers(texts: pd.Index[str]) -> pd.Index[Any] | None:
+    found = list(map(_INTEGER.fullmatch, texts.tolist()))
+    return (
+        pd.Index([int(each[1]) for each in found if each], dtype=np.int64) if all(found) else None
+    )
+
+
+def _composed(texts: pd.Index[Any]) -> list[str]:
+    return [unicodedata.normalize("NFC", str(text)) for text in texts.tolist()]
 
 
 def as_labels(given: pd.Index[Any], axis: Axis) -> pd.Index[Any]:
     """Labels from a file or the command line, in the type of the labels of `axis`."""
-    texts = given.astype(str)
+    texts = pd.Index(_composed(given))
+    if axis.labels is not None and axis.labels.dtype.kind == "O":
+        own = dict(zip(_composed(axis.labels), map(str, axis.labels.tolist()), strict=True))
+        return pd.Index([own.get(text, text) for text in texts.tolist()])
     if axis.labels is not None and axis.labels.dtype.kind not in "iu":
-        return texts if axis.labels.dtype.kind == "O" else texts.astype(axis.labels.dtype)
-    whole = texts.str.fullmatch(_INTEGER)
-    if not whole.all():
-        raise ValueError(
-            f"the model's {axis.noun}s are whole numbers, but got {texts[int(whole.argmin())]!r}"
-        )
-    return texts.astype(np.int64)
+        return texts.astype(axis.labels.dtype)
+    integers = _integers(texts)
+    if integers is None:
+        word = next(text for text in texts.tolist() if not _INTEGER.fullmatch(text))
+        raise ValueError(f"the model's {axis.noun}s are whole numbers, but got {word!r}")
+    return integers
 
 
-def _places(sheet: Sheet, names: Sequence[str | None]) -> list[int]:
+def choose_places(sheet: Sheet, names: Sequence[str | None]) -> list[int]:
+    """The columns with these names. Those that are None are the first ones left."""
     if len(sheet.names) < len(names):
         raise ValueError(f"{sheet.path} needs {len(names)} columns, but has {len(sheet.names)}")
     named = [None if name is None else sheet.place(name) for name in names]
+    usual = [
+        [place for place, name in enumerate(sheet.names) if each.fullmatch(name)] for each in _USUAL
+    ]
+    if (
+        len(names) == 3
+        and not any(names)
+        and all(len(each) == 1 for each in usual)
+        and usual[2][0] < 2
+    ):
+        return [each[0] for each in usual]  # the values plainly stand where a label should
     # A first column without a name only numbers the lines.
     spare = sheet.names[0] == "" and len(sheet.names) > len(names)
     others = (place for place in range(spare, len(sheet.names)) if place not in named)
     places = [next(others) if place is None else place for place in named]
     if len(set(places)) < len(places):
         raise ValueError("the row, column and value must come from different columns")
+    top = sheet.part(slice(200))
+    for place, name in zip(places[: 2 * (len(names) == 3)], names, strict=False):
+        if name is None and any(map(_FRACTION.fullmatch, top.texts(place)[0])):
+            raise ValueError(
+                f"{sheet.path}: column {sheet.names[place]!r} holds fractions, which look more like "
+                "values than labels; name the columns with --row, --col and --value"
+            )
     return places

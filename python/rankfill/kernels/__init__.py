@@ -1,6 +1,6 @@
 """Whole passes over data. Each is defined here by its NumPy twin, and runs natively by default."""
 
-from rankfill.kernels.backend import instruction_set, use
+from rankfill.kernels.backend import build_facts, instruction_set, thread_count, use
 from rankfill.kernels.cells import large_residuals, largest_residuals, pursuit_step, trim_residuals
 from rankfill.kernels.dense import column_moments, convert, inner, multiply, orthonormalize, scatter
 from rankfill.kernels.hessian import reduced_hessian
@@ -28,6 +28,7 @@ __all__ = [
     "Sparse",
     "Summary",
     "Svd",
+    "build_facts",
     "build_index",
     "column_moments",
     "convert",
@@ -52,6 +53,7 @@ __all__ = [
     "split_rows",
     "summarize",
     "summarize_rows",
+    "thread_count",
     "threshold",
     "top_n",
     "transpose",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from rankfill import checks
 from rankfill.kernels import threads
@@ -55,6 +55,19 @@ def instruction_set() -> str:
     return module.__name__.rpartition("_")[2] if module else "numpy"
 
 
+def build_facts() -> dict[str, Any]:
+    """The compiler, the version of Eigen, and whether there is OpenMP. Empty if no extension loaded."""
+    module = _extension()
+    return (
+        {name: getattr(module, name) for name in ("compiler", "eigen", "openmp")} if module else {}
+    )
+
+
+def thread_count() -> int:
+    """The threads that a kernel would get here."""
+    return (_active.get() or _choose(None, None)).threads
+
+
 def _choose(backend: str | None, n_threads: int | None) -> _Backend:
     current = _active.get()
     if backend is None:
@@ -64,7 +77,13 @@ def _choose(backend: str | None, n_threads: int | None) -> _Backend:
     else:
         module = None
     if n_threads is not None and n_threads != -1:
-        return _Backend(module, checks.integer("n_threads", n_threads, 1, threads.MAX_THREADS))
+        count = checks.integer("n_threads", n_threads, 1, threads.MAX_THREADS)
+        if count > 1 and module and not module.openmp:
+            checks.warn(
+                "rankfill was built without OpenMP, so it runs on one thread", RuntimeWarning
+            )
+            count = 1
+        return _Backend(module, count)
     if current:
         return _Backend(module, current.threads)
     return _Backend(module, min(module.openmp_threads(), threads.usable_cpus()) if module else 1)

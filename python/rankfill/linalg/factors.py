@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import checks, kernels
+from rankfill import kernels, limits
 from rankfill.checks import Array, Shape
 
 
@@ -66,7 +66,7 @@ class LowRank(NamedTuple):
         return kernels.convert(self.u, dtype, root), kernels.convert(self.v, dtype, root)
 
     def to_dense(self) -> Array:
-        checks.dense_size(self.shape, self.u.dtype, "work with u, s and vt instead")
+        limits.dense_size(self.shape, self.u.dtype, "work with u, s and vt instead")
         return np.asarray((self.u * self.s.astype(self.u.dtype)) @ self.vt)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

@@ -13,7 +13,7 @@ from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.kernels import Index, Operator
 from rankfill.observations import Observations, frames
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse
 
 
 def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Operator:
@@ -21,7 +21,7 @@ def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Op
     if missing is not None:
         checks.choice("missing", missing, ("zero",))
     if is_sparse(matrix):
-        return _from_sparse(matrix, checks.float_dtype(dtype, matrix.dtype))
+        return _from_sparse(checked_sparse(matrix), checks.float_dtype(dtype, matrix.dtype))
     if hasattr(matrix, "matmat") and hasattr(matrix, "rmatmat"):
         return _from_callbacks(matrix, checks.float_dtype(dtype, getattr(matrix, "dtype", float)))
     if isinstance(matrix, Observations) or np.ma.is_masked(matrix):
@@ -95,11 +95,9 @@ def warn_of_repeats(count: int) -> None:
 
 
 def borrowed_index(csr: Any) -> Index:
-    """The index of a CSR matrix, on its own arrays. Transposing it checks the columns."""
+    """The index of a checked CSR matrix, on its own arrays."""
     offsets = csr.indptr.astype(np.int64)
     size = int(offsets[-1])
-    if offsets[0] != 0 or np.any(np.diff(offsets) < 0) or size > len(csr.indices):
-        raise ValueError("the index pointers of A are corrupt")
     columns = np.ascontiguousarray(csr.indices[:size], np.int32)
     return Index(
         csr.shape, offsets, columns, np.ascontiguousarray(checks.reals("A.data", csr.data[:size]))

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.checks import Array
 from rankfill.linalg import direct
 from rankfill.linalg.factors import LowRank
 from rankfill.linalg.operators import as_operator, named_faults
-from rankfill.observations.observations import is_sparse
+from rankfill.observations.sparse import is_sparse
 
 
 class Iteration(NamedTuple):
@@ -127,6 +127,7 @@ def leading_triplets(
             return found
     operator = as_operator(A, missing, dtype)
     checks.integer("k", k, 0, min(operator.base.shape))
+    limits.factor_size(operator.base.shape, k, operator.dtype)
     cells = operator.base
     if sparse and 4 * k >= min(A.shape):  # the vectors are about as large as the dense matrix
         cells = A.toarray().astype(operator.dtype, copy=False)
@@ -157,6 +158,7 @@ def _in_single_precision(
     try:
         with np.errstate(over="ignore"):
             operator = _centred(as_operator(A, None, np.float32), centre)
+        limits.factor_size(A.shape, k)
         found = kernels.truncated_svd(operator, k, -1.0, *iteration)
     except FloatingPointError:
         return None

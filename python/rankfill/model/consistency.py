@@ -19,6 +19,8 @@ def check_sizes(fit: Any) -> None:
         if axis.labels is not None and len(axis.labels) != axis.size:
             raise ValueError(f"it has {len(axis.labels)} labels for {axis.size} {axis.noun}s")
     offsets, columns = fit.seen
+    if (offsets.dtype, columns.dtype, fit.vt.dtype) != (np.int64, np.int32, fit.u.dtype):
+        raise ValueError("its arrays are not of the types that belong together")
     in_order = offsets.shape == (m + 1,) and offsets[0] == 0 and np.all(np.diff(offsets) >= 0)
     if not in_order or columns.shape != (offsets[-1],) or np.any((columns < 0) | (columns >= n)):
         raise ValueError("its observed positions are out of range")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.checks import Array, Shape
 from rankfill.iteration import Report, Reported
 from rankfill.linalg import LowRank
@@ -212,7 +212,7 @@ class Fit(Reported):
     ) -> list[Any]:
         """n multiple imputations: like `fill`, with the holes drawn from the posterior, noise included."""
         posterior, known = self._posterior("sample"), self._own_data(data)
-        checks.dense_size((checks.integer("n", n), *self.shape), np.float64, "draw fewer at a time")
+        limits.dense_size((checks.integer("n", n), *self.shape), np.float64, "draw fewer at a time")
         rows, cols = (
             known.row_axis.places_in(self.row_axis),
             known.col_axis.places_in(self.col_axis),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import kernels, limits
 from rankfill.checks import Array
 from rankfill.model.surface import Surface
 from rankfill.observations import Axis
@@ -54,7 +54,7 @@ def best_columns(
         seen = seen.select_cols(candidates, len(surface.right))
         surface = surface.select_cols(candidates)
     n, dtype = min(n, len(surface.right)), surface.left.dtype
-    checks.dense_size((len(surface.left), n), np.float64, "ask for fewer rows or a smaller n")
+    limits.dense_size((len(surface.left), n), np.float64, "ask for fewer rows or a smaller n")
     left = np.column_stack([surface.left, np.ones(len(surface.left), dtype)])
     right = np.column_stack([surface.right, surface.col_bias.astype(dtype)])
     best, scores = kernels.top_n(left, right, *seen, n)

@@ -42,7 +42,7 @@ class Ridge:
             entries = entries.minus(centres, right)
         ridge = self.lam * (counts if self.by_count else np.ones(count))
         for smoothing in smoothings(1.0) if self.absolute else [None]:
-            biases = bias if self.biased else None, col_bias / self.scale
+            biases = bias if self.biased else None, col_bias.astype(float) / self.scale
             entries.solve_rows(factors, right, ridge, *biases, smoothing=smoothing)
         return (factors + centres) @ (self.scale * self.root.T), self.scale * bias
 

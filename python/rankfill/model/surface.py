@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import kernels, limits
 from rankfill.checks import Array
 
 
@@ -60,4 +60,4 @@ class Surface:
 
     def check_dense_size(self) -> None:
         shape = len(self.left), len(self.right)
-        checks.dense_size(shape, self.left.dtype, "use predict or recommend instead")
+        limits.dense_size(shape, self.left.dtype, "use predict or recommend instead")

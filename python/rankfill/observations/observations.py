@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-import sys
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, limits
 from rankfill.checks import Array, Shape
 from rankfill.kernels import Index
 from rankfill.observations import frames, repeats
 from rankfill.observations.entries import Entries
 from rankfill.observations.labels import Axis
+from rankfill.observations.sparse import checked_sparse, is_sparse
 from rankfill.observations.split import hold_out, select
 
 if TYPE_CHECKING:
@@ -66,10 +66,11 @@ class Observations:
         n_threads: int | None = None,
         backend: str | None = None,
     ) -> None:
-        limits = (None, None) if shape is None else checks.matrix_shape(shape)
-        i, m = checks.positions("rows", rows, limits[0])
-        j, n = checks.positions("cols", cols, limits[1])
-        self.row_axis, self.col_axis = Axis("row", limits[0] or m), Axis("column", limits[1] or n)
+        sizes = (None, None) if shape is None else checks.matrix_shape(shape)
+        i, m = checks.positions("rows", rows, sizes[0])
+        j, n = checks.positions("cols", cols, sizes[1])
+        self.row_axis, self.col_axis = Axis("row", sizes[0] or m), Axis("column", sizes[1] or n)
+        limits.factor_size(self.shape, 0)
         with kernels.use(backend, n_threads):
             self._sort(i, j, values, weights, duplicates)
 
@@ -135,13 +136,29 @@ class Observations:
         row_axis, rows = Axis.encode("row", frames.column_of(frame, row))
         col_axis, cols = Axis.encode("column", frames.column_of(frame, col))
         y = frames.numbers_of(frames.column_of(frame, value))
+        w = None if weights is None else frames.numbers_of(frames.column_of(frame, weights))
+        return cls.from_codes(row_axis, rows, col_axis, cols, y, w, duplicates)
+
+    @classmethod
+    def from_codes(
+        cls,
+        row_axis: Axis,
+        rows: Array,
+        col_axis: Axis,
+        cols: Array,
+        y: Array,
+        w: Array | None,
+        duplicates: str,
+    ) -> Observations:
+        """For the library's own readers, which have found each line's positions. NaN is a hole.
+
+        @private
+        """
         holes = np.isnan(y)
         known = ~holes if holes.any() else slice(None)
-        w = None if weights is None else frames.numbers_of(frames.column_of(frame, weights))[known]
+        rows, cols = (side.astype(np.int32, copy=False)[known] for side in (rows, cols))
         result = cls._on(row_axis, col_axis)
-        result._sort(
-            rows.astype(np.int32)[known], cols.astype(np.int32)[known], y[known], w, duplicates
-        )
+        result._sort(rows, cols, y[known], None if w is None else w[known], duplicates)
         return result
 
     @classmethod
@@ -311,19 +328,9 @@ def as_observations(data: object) -> Observations:
     return Observations.from_dense(data)
 
 
-def is_sparse(data: object) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
-
-
 def _from_sparse(matrix: Any) -> Observations:
-    if matrix.format in ("bsr", "dia"):
-        raise TypeError(
-            f"a {matrix.format.upper()} matrix stores zeros as padding, which would count as "
-            "observations; give a COO, CSR or CSC matrix that stores only the observed entries"
-        )
-    shape = checks.matrix_shape(matrix.shape)
-    entries = matrix.tocoo(copy=False)
-    return Observations(entries.row, entries.col, entries.data, shape)
+    entries = checked_sparse(matrix, padding=False).tocoo(copy=False)
+    return Observations(entries.row, entries.col, entries.data, entries.shape)
 
 
 def _known_cells(cells: Array, observed: ArrayLike | None) -> Array:
@@ -332,7 +339,8 @@ def _known_cells(cells: Array, observed: ArrayLike | None) -> Array:
     known = np.asarray(observed)
     if known.dtype != bool:
         raise TypeError(f"observed must be boolean, True on the known cells, not {known.dtype}")
-    return _same_shape("observed", known, cells.shape)
+    # Pillow stores True as 255, which C++ may not take for a bool.
+    return _same_shape("observed", known.view(np.uint8) != 0, cells.shape)
 
 
 def _same_shape(name: str, array: Array, shape: tuple[int, ...]) -> Array:

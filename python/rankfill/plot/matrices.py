@@ -59,7 +59,7 @@ def holes(data: Any, ax: Axes | None = None) -> Axes:
 def before_after(
     before: Any, after: Any, ax: Axes | None = None, *, by_column: bool | None = None
 ) -> Axes:
-    """Two matrices or images side by side, on one scale. Holes are grey in a matrix and black in colour.
+    """Two matrices or images side by side, on one scale. Holes are grey in a matrix and black in a photo.
 
     With `by_column` each column has a scale of its own, as is the default for a DataFrame.
     """
@@ -67,14 +67,19 @@ def before_after(
     first, second = _cells("before", before), _cells("after", after)
     if first.shape != second.shape:
         raise ValueError(f"before and after differ in shape: {first.shape} and {second.shape}")
-    (m, n), kind = first.shape[:2], np.asarray(after).dtype if first.ndim == 3 else None
-    if kind is not None:
-        white = np.iinfo(kind).max if kind.kind in "ui" else max(1.0, np.nanmax(second))
-        panels = [np.nan_to_num(side / white).clip(0, 1) for side in (first, second)]
+    (m, n), depth = first.shape[:2], getattr(after, "dtype", None)
+    photo = first.ndim == 3 or hasattr(after, "getbands") or depth in (np.uint8, np.uint16)
+    if photo:  # white is 1, or the least number of bits that holds the image
+        tops = (np.nanmax(side, initial=0) for side in (first, second))
+        whites = [1 if top < 2 else max(255, 2 ** np.ceil(np.log2(top + 1)) - 1) for top in tops]
+        whites = [max(whites)] * 2 if min(whites) > 1 else whites
+        panels = [
+            np.nan_to_num(side / white).clip(0, 1)
+            for side, white in zip((first, second), whites, strict=True)
+        ]
     else:
         low, high = np.nanquantile(second, (0.01, 0.99), axis=0 if by_column else None)
         panels = [(side - low) / np.where(high > low, high - low, 1) for side in (first, second)]
-    photo = kind is not None or getattr(after, "dtype", None) in (np.uint8, np.uint16)
     ax, gap = axes(ax, (8, min(max(4 * m / n, 2), 6) + 0.4) if photo else None), 0.03 * n
     colours = colormaps["gray" if photo else "viridis"].with_extremes(bad=FAINT)
     for panel, left in zip(panels, (0, n + gap), strict=True):

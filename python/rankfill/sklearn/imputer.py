@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.completion import complete
+from rankfill.sklearn.projection import sound
 
 
 class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -76,7 +77,9 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
 
     def _table(self, X: Any, reset: bool) -> Array:
         dtypes = [np.float64, np.float32]
-        table = validate_data(self, X, reset=reset, dtype=dtypes, ensure_all_finite="allow-nan")
+        table = validate_data(
+            self, sound(X), reset=reset, dtype=dtypes, ensure_all_finite="allow-nan"
+        )
         marker = checks.reals("missing_values", self.missing_values).astype(table.dtype)
         return np.where(table == marker, np.nan, table)
 

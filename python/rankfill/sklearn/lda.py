@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.decomposition.lda import lda
-from rankfill.sklearn.projection import Projection
+from rankfill.sklearn.projection import Projection, sound
 
 
 class LDA(ClassifierMixin, Projection):  # type: ignore[misc]
@@ -22,7 +22,8 @@ class LDA(ClassifierMixin, Projection):  # type: ignore[misc]
     Parameters
     ----------
     n_components, shrinkage, priors, n_threads
-        As for `rankfill.lda`.
+        As for `rankfill.lda`. Shrinkage is towards the diagonal, so unlike scikit-learn's it does not
+        depend on the units. There is no `covariance_estimator`.
     store_covariance : bool
         Keep the pooled covariance within classes, before shrinkage, as `covariance_`.
     solver, tol
@@ -36,13 +37,13 @@ class LDA(ClassifierMixin, Projection):  # type: ignore[misc]
 
     def __init__(
         self,
-        n_components: int | None = None,
-        *,
         solver: str = "svd",
         shrinkage: float | str | None = None,
         priors: Any = None,
+        n_components: int | None = None,
         store_covariance: bool = False,
         tol: float = 1e-4,
+        *,
         n_threads: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -55,7 +56,9 @@ class LDA(ClassifierMixin, Projection):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         checks.choice("solver", self.solver, ("svd", "lsqr", "eigen"))
-        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2)
+        X, y = validate_data(
+            self, sound(X), y, dtype=[np.float64, np.float32], ensure_min_samples=2
+        )
         check_classification_targets(y)
         options = {name: getattr(self, name) for name in ("shrinkage", "priors", "n_threads")}
         self.model_ = found = lda(X, y, self.n_components, **options)

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.decomposition.inputs import full_matrix
-from rankfill.decomposition.pca import analyse
-from rankfill.observations.observations import is_sparse
+from rankfill.decomposition.pca import PrincipalComponents, analyse
+from rankfill.observations.sparse import is_sparse
 from rankfill.sklearn.projection import Projection, tolerance
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
@@ -74,11 +74,13 @@ class PCA(Projection):
     def transform(self, X: Any) -> Array:
         X = self._samples(X, False)
         with kernels.use(n_threads=self.n_threads):
-            return self._whitened(self.model_.transform(X))
+            return self._whitened(self._model().transform(X))
 
     def inverse_transform(self, X: Any) -> Array:
         scores = self._scores(X)
-        return self.model_.inverse_transform(scores * self._deviations() if self.whiten else scores)
+        return self._model().inverse_transform(
+            scores * self._deviations() if self.whiten else scores
+        )
 
     def get_covariance(self) -> Array:
         """That of probabilistic PCA: the components' variances, and the noise's in all other directions."""
@@ -130,6 +132,10 @@ class PCA(Projection):
             rest = float(np.square(lost, dtype=np.float64).sum()) / (len(X) - 1)
         self.noise_variance_ = rest / others if others else 0.0
         return found.scores
+
+    def _model(self) -> PrincipalComponents:
+        """People flip the signs of `components_`, and expect `transform` to follow."""
+        return replace(self.model_, components=self.components_)
 
     def _deviations(self) -> Array:
         deviations = np.sqrt(self.explained_variance_)

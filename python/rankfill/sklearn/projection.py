@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rankfill import checks
 from rankfill.checks import Array
+from rankfill.observations.sparse import checked_sparse, is_sparse
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -20,6 +21,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """Cells that are not finite are found by the first pass that reads them, not by one more."""
         if not reset:
             check_is_fitted(self)
+        X = sound(X)
         plain = type(X) is np.ndarray and X.dtype in (np.float64, np.float32) and X.ndim == 2
         return validate_data(
             self,
@@ -48,6 +50,17 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         tags.input_tags.sparse, tags.input_tags.allow_nan = self._takes_sparse, self._takes_holes
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def sound(X: Any) -> Any:
+    """scikit-learn would drop a mask, and trust a sparse matrix's indices."""
+    return (
+        checked_sparse(X)
+        if is_sparse(X) and X.ndim == 2
+        else checks.reals("X", X)
+        if np.ma.is_masked(X)
+        else X
+    )
 
 
 def tolerance(tol: float | None, solver: str) -> float:

@@ -1,0 +1,44 @@
+"""What a command has to say: as lines for people, or as one JSON object."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+
+class Report:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json, self.stream = as_json, sys.stdout
+        self.facts: dict[str, Any] = {"warnings": []}
+
+    def say(self, line: str, **facts: Any) -> None:
+        self.facts |= facts
+        if not self.as_json:
+            print(line, file=self.stream, flush=True)
+
+    def warn(self, message: object, *_: object, **__: object) -> None:
+        self.facts["warnings"].append(str(message))
+        complain(f"warning: {message}")
+
+    def close(self) -> None:
+        if self.as_json:
+            print(json.dumps(_plain(self.facts), indent=2, default=str))
+
+
+def complain(message: str) -> None:
+    print("rankfill:", *message.splitlines(), file=sys.stderr)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no arrays of NumPy's, and no infinity."""
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

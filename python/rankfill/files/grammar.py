@@ -1,0 +1,111 @@
+"""Which cells are numbers, which are holes, and which are words."""
+
+from __future__ import annotations
+
+import numbers
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankfill.checks import Array
+
+HOLES = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # one and a bit, or a thousand and more
+
+
+def _pattern(decimal: str) -> re.Pattern[str]:
+    groups = "[ '\u2019" + ",."[decimal == ","] + "]"
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{groups}\d{{3}})+|\d+)"
+    body = rf"(?:{whole}(?:\{decimal}\d*)?|\{decimal}\d+)(?:[eE][-+]?\d+)?"
+    return re.compile(rf"[-+]?{body}|\({body}\)|{body}-", re.ASCII)
+
+
+_NUMBER = {mark: _pattern(mark) for mark in ".,"}
+
+
+def tidy(text: str) -> str:
+    """Without padding, and with the plain forms of wide digits, odd spaces and the minus sign."""
+    return unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
+
+
+def is_number(text: str) -> bool:
+    return any(pattern.fullmatch(tidy(text)) for pattern in _NUMBER.values())
+
+
+def decimal_mark(texts: Iterable[str], separator: str | None) -> str:
+    """The mark under which more of the texts are numbers. A semicolon between cells speaks for a comma."""
+    votes, doubts = dict.fromkeys(".,", 0), {}
+    for text in map(tidy, texts):
+        if either := _EITHER.fullmatch(text):
+            doubts[either[1]] = text
+        else:
+            for mark, pattern in _NUMBER.items():
+                votes[mark] += bool(pattern.fullmatch(text))
+    if votes["."] != votes[","]:
+        return max(votes, key=votes.__getitem__)
+    usual, other = ",." if separator == ";" else ".,"
+    if other in doubts:
+        raise ValueError(
+            f"{doubts[other]!r} could be a fraction or thousands; name the decimal mark with "
+            "--decimal . or --decimal ,"
+        )
+    return usual if doubts else "."
+
+
+@dataclass(frozen=True)
+class Grammar:
+    decimal: str = "."
+    missing: Sequence[str] = ()
+
+    @cached_property
+    def _codes(self) -> list[float]:
+        return [self._number(tidy(code).replace(".", self.decimal)) for code in self.missing]
+
+    def interpret(self, cells: Any) -> tuple[Array, Array]:
+        """The numbers among cells of any types, with NaN for all else; and which are words."""
+        if cells.dtype.kind in "iuf":
+            values, words = (
+                pd.Series(cells).to_numpy(np.float64, na_value=np.nan),
+                np.zeros(len(cells), bool),
+            )
+        else:
+            values, words = self._mixed(pd.Series(cells).to_numpy(object))
+        if self.missing:  # a float32 cell holds a code only roughly
+            single = getattr(cells.dtype, "itemsize", 8) == 4 and cells.dtype.kind == "f"
+            codes = np.array(self._codes, np.float32 if single else np.float64)
+            values = np.where(np.isin(values, codes), np.nan, values)
+        return values, words
+
+    def _mixed(self, cells: Array) -> tuple[Array, Array]:
+        values, words = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+        holes = {*HOLES, *(tidy(code).lower() for code in self.missing)}
+        for place, cell in enumerate(cells.tolist()):
+            if isinstance(cell, str):
+                value = values[place] = self._number(cell)
+                if value != value:
+                    text = tidy(cell)
+                    value = values[place] = self._number(text)
+                    words[place] = value != value and text.lower() not in holes
+            elif isinstance(cell, numbers.Number) and not isinstance(cell, bool | complex):
+                values[place] = cell
+            else:
+                words[place] = cell is not None and cell is not pd.NA and cell is not pd.NaT
+        return values, words
+
+    def _number(self, text: str) -> float:
+        if "_" not in text and (self.decimal == "." or "." not in text):
+            try:
+                return float(text.replace(self.decimal, "."))
+            except ValueError:
+                pass
+        if not _NUMBER[self.decimal].fullmatch(text):
+            return np.nan
+        negative = text[0] == "(" or text[-1] == "-"
+        digits = re.sub(rf"[^-+\deE{self.decimal}]|-$", "", text)
+        return float(digits.replace(self.decimal, ".")) * (-1 if negative else 1)

@@ -1,0 +1,88 @@
+"""Opening a table, whatever its kind of file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from rankfill import checks
+from rankfill.files import bulk, formats, layout, typed
+from rankfill.files.delimited import HEAD, TextFile
+from rankfill.files.formats import Reading
+from rankfill.files.grammar import Grammar, decimal_mark
+from rankfill.files.long import choose_places
+from rankfill.files.sheet import Dialect, Sheet
+
+
+def open_table(path: Path, reading: Reading, long: bool = False) -> Sheet:
+    kind = formats.kind(path)
+    if kind == "text":
+        file = TextFile(path, reading)
+        return _from_text(file, file.cells(), reading, long)
+    if kind == "workbook":
+        cells = typed.read_workbook(path, reading.sheet)
+        return layout.find_table(_sheet(path, cells, reading, None), reading, long)
+    if kind == "parquet":
+        frame = typed.read_parquet(path)
+        cells = frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1)
+        sheet = _sheet(path, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), reading, None)
+        return replace(sheet, header=frame.columns.tolist())
+    from rankfill.files.arrays import read_array
+
+    cells = pd.DataFrame(read_array(path, dense=True))
+    return Sheet(
+        path, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), Grammar(".", reading.missing)
+    )
+
+
+def open_entries(path: Path, reading: Reading, names: Sequence[str | None]) -> Sheet:
+    """The three columns of a long table. Those that `names` leaves open are the first ones left."""
+    if formats.kind(path) == "text":
+        file = TextFile(path, reading)
+        top = file.cells(HEAD)
+        if len(top) == HEAD and max((span.stop for span in reading.skip), default=0) < HEAD // 2:
+            head = _from_text(file, top, reading, True)
+            first, places = head.cells.index[0], choose_places(head, names)
+            # Only a table without margins or gaps has its cells where the raw lines have theirs.
+            if len(head.cells) == HEAD + 1 - first and head.cells.shape[1] >= max(
+                file.widths[first - 1 :]
+            ):
+                found = bulk.read_rest(file, _chosen(head, places), places, first)
+                if found is not None:
+                    return layout.without_total(found, [2])
+    sheet = open_table(path, reading, long=True)
+    return layout.without_total(_chosen(sheet, choose_places(sheet, names)), [2])
+
+
+def tell_of_skipped(sheet: Sheet) -> None:
+    if sheet.skipped:
+        lines = ", ".join(map(str, sheet.skipped[:8])) + ", ..." * (len(sheet.skipped) > 8)
+        noun = "lines" if len(sheet.skipped) > 1 else "line"
+        message = f"{sheet.path}: left out {noun} {lines}, as a title, a note or a total"
+        checks.warn(message, checks.DataWarning)
+
+
+def _chosen(sheet: Sheet, places: list[int]) -> Sheet:
+    return replace(sheet.part(cols=places), header=[sheet.names[place] for place in places])
+
+
+def _from_text(file: TextFile, cells: pd.DataFrame, reading: Reading, long: bool) -> Sheet:
+    return layout.find_table(
+        _sheet(file.path, cells, reading, file.dialect), reading, long, file.widths
+    )
+
+
+def _sheet(path: Path, cells: pd.DataFrame, reading: Reading, dialect: Dialect | None) -> Sheet:
+    step = max(1, cells.size // 20_000)
+    sample = cells.iloc[::step].to_numpy(object).ravel().tolist()
+    try:
+        texts = {cell for cell in sample if isinstance(cell, str)}
+        decimal = reading.decimal or decimal_mark(
+            sorted(texts), dialect.separator if dialect else None
+        )
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return Sheet(path, cells, Grammar(decimal, reading.missing), None, dialect)

@@ -1,0 +1,1 @@
+from rankfill.kernels._baseline import *  # noqa: F403

@@ -1,0 +1,323 @@
+"""Files as people save them give what a clean one gives, or a message that says what to pass."""
+
+import datetime
+import gzip
+import io
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import rankfill as rf
+from problems import from_ratings, planted, ratings
+from rankfill.cli import main
+from rankfill.files import bulk
+from rankfill.files.grammar import Grammar
+
+VALUES = (planted((30, 5), 1, observed=0.85, noise=0.1)[0] * [1, 1, 1, 1, 900]).round(2)
+TABLE = pd.DataFrame(VALUES, columns=list("abcde"))
+NAMED = TABLE.set_axis([f"Zoë {k}" for k in range(30)])
+TEXT, FILLED = TABLE.to_csv(index=False), rf.complete(VALUES).fill()
+RATINGS = ratings(40, 40)
+
+
+def lines(frame, **options):
+    return frame.to_csv(**options).splitlines(keepends=True)
+
+
+def spelled(form):
+    return TABLE.map(form, na_action="ignore")
+
+
+WIDE = {
+    "semicolons": TABLE.to_csv(index=False, sep=";", decimal=","),
+    "tabs": TABLE.to_csv(index=False, sep="\t", na_rep="NA"),
+    "spaces": TABLE.to_string(index=False, na_rep="?"),
+    "no header": TABLE.to_csv(index=False, header=False, na_rep="n/a"),
+    "spreadsheet": "\ufeff" + TEXT.replace("\n", ",,\r\n") + ",,,,,,\r\n",
+    "old mac": TEXT.replace("\n", "\r"),
+    "padded": TEXT.replace(",", " , "),
+    "quoted": TABLE.to_csv(index=False, quoting=1, decimal=","),
+    "thousands": spelled("{:,.2f}".format).to_csv(index=False),
+    "thousands points": spelled(lambda x: f"{x:,.2f}".translate({44: 46, 46: 44})).to_csv(
+        index=False, sep=";"
+    ),
+    "accounts": spelled(lambda x: f"({-x})" if x < 0 else x).to_csv(index=False),
+    "minus sign": TEXT.replace("-", "\u2212"),
+    "title": "Readings, all sites\n\n" + TEXT,
+    "details": "Report,,,,\nExported:,2024-01-01,,,\nRows:,30,,,\n" + TEXT,
+    "sep line": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
+    "note": TEXT + "\nSource: the lab\n",
+    "row names": NAMED.to_csv(),
+    "R": "a b c d e\n" + TABLE.set_axis(range(1, 31)).to_csv(sep=" ", header=False, na_rep="NA"),
+    "years": NAMED.set_axis(range(2001, 2006), axis=1).rename_axis("country").to_csv(),
+    "spacer": "".join([*lines(NAMED)[:9], ",,,,,\n", " \n", *lines(NAMED)[9:]]),
+    "dashes": "".join([lines(NAMED)[0], ",-,-,-,-,-\n", *lines(NAMED)[1:]]),
+    "total": pd.concat([NAMED, NAMED.sum().to_frame("Total").T]).to_csv(),
+    "codes and dates": TABLE.assign(zip="01234", date=range(45000, 45030)).to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("name", WIDE)
+def test_a_table_as_people_save_it(run, name):
+    run("complete in.csv -o out.npy", text=WIDE[name])
+    assert_allclose(np.load("out.npy")[:, :5], FILLED)
+    # What is written can be read again, and has no holes.
+    run("complete in.csv -o out.csv")
+    assert json.loads(run("svd out.csv --wide --json"))["shape"] == [30, 5]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "option"),
+    [
+        (
+            TABLE.to_csv(index=False, na_rep="gone"),
+            "line .*'gone' among its numbers.*--missing",
+            "--missing gone",
+        ),
+        (TEXT.replace("\n", "\nm,m,s,kg,K\n", 1), "line 2.*'m'.*--skip 2", "--skip 2"),
+        ("5,3,1,2,4\n" + TEXT.partition("\n")[2], "--header or --no-header", "--header"),
+        (NAMED.to_csv().encode("cp1252"), "--encoding cp1252", "--encoding cp1252"),
+        (NAMED.to_csv(sep="\t").encode("utf-16"), "--encoding utf-16", "--encoding utf-16"),
+    ],
+    ids=["hole word", "units", "header", "cp1252", "utf-16"],
+)
+def test_the_message_names_the_option_that_settles_it(run, text, message, option):
+    assert re.fullmatch(f"rankfill: error: .*{message}.*\n", run("complete in.csv", 1, text))
+    run(f"complete in.csv {option} -o out.npy")
+    assert_allclose(np.load("out.npy"), FILLED)
+
+
+def test_thousands_or_fractions(run):
+    assert "--decimal" in run("svd in.csv", 1, 'a,b\n"1,200",0\n0,1\n')
+    for mark, value in ((".", 1200), (",", 1.2)):
+        assert_allclose(json.loads(run(f"svd in.csv --decimal {mark} --json"))["values"][0], value)
+
+
+def test_one_word_in_most_cells_is_still_a_fault(run):
+    assert "'gone' among" in run("complete in.csv", 1, "a,b\n1,gone\n2,gone\n3,6\n4,gone\n")
+
+
+@given(st.floats(-1e15, 1e15), st.sampled_from([",.", ".,", " ,", "\u00a0,", "'."]))
+def test_any_grouping_of_digits(value, marks):
+    text = f"{value:,.4f}".translate(str.maketrans(",.", marks))
+    values, words = Grammar(marks[1]).interpret(np.array([text], object))
+    assert (values[0], words[0]) == (float(f"{value:.4f}"), False)
+
+
+LONG = {
+    "csv": RATINGS.to_csv(index=False),
+    "movielens": RATINGS.assign(time=9).to_csv(index=False, header=False).replace(",", "::"),
+    "tabs": RATINGS.assign(time=9).to_csv(index=False, header=False, sep="\t"),
+    "spaces": RATINGS.to_string(index=False, header=False),
+    "semicolons": "\ufeffRatings\r\n\r\n"
+    + RATINGS.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"),
+    "numbered": RATINGS.to_csv(quoting=1),
+    "padded": RATINGS.to_csv(index=False).replace(",", " , "),
+    "values first": RATINGS[["stars", "user", "film"]].to_csv(index=False),
+    "ends": RATINGS.to_csv(index=False) + f",,\nTotal,,{RATINGS.stars.sum()}\n,,\n",
+    "line breaks": RATINGS.assign(note="a\nb").to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("name", LONG)
+@pytest.mark.parametrize("file", ["in.csv", "in.dat.gz"])
+def test_a_long_file_as_people_save_it(run, monkeypatch, name, file):
+    monkeypatch.setattr(bulk, "_PIECE", 700)
+    Path(file).write_bytes((gzip.compress if "gz" in file else bytes)(LONG[name].encode()))
+    run(f"complete {file} --long --method als --rank 1 --lam 1 --save model")
+    fit, expected = rf.load("model"), rf.als(from_ratings(RATINGS), 1, 1)
+    assert (fit.row_labels.tolist(), fit.col_labels.tolist()) == (
+        expected.row_labels.tolist(),
+        expected.col_labels.tolist(),
+    )
+    assert_allclose(fit.to_dense(), expected.to_dense())
+
+
+@pytest.mark.parametrize("name", ["csv", "movielens", "tabs", "spaces"])
+def test_a_long_file_gets_a_hint(run, name):
+    assert "--long" in run("complete in.csv", 1, LONG[name])
+
+
+@pytest.mark.parametrize("late", ["007", "a label of very many more bytes", "NA", "é"])
+def test_a_label_far_down_stays_itself(run, late):
+    text = "u,i,r\n" + "".join(f"{k},1,2\n" for k in range(300)) + f"{late},1,3\n"
+    run("complete in.csv --long --save model", text=text)
+    assert set(rf.load("model").row_labels) == {*map(str, range(300)), late}
+
+
+@pytest.mark.parametrize(
+    ("late", "message"),
+    [("1,2,x", "line 302.*'x'"), (",2,3", "line 302.*no label"), ("1,2,3,5", "line 302")],
+)
+def test_a_fault_far_down_has_its_line(run, late, message):
+    text = "u,i,r\n" + "".join(f"{k},1,2\n" for k in range(300)) + late
+    assert re.search(message, run("complete in.csv --long", 1, text))
+
+
+def test_labels_that_look_alike_are_pointed_out(run):
+    report = json.loads(run("complete in.csv --long --json", text="u,i,r\nAnn,1,2\nann,1,3\n"))
+    assert (report["shape"], report["warnings"]) == (
+        [2, 1],
+        ["'Ann' and 'ann' look alike, but count as two rows"],
+    )
+
+
+MIXED = TABLE.assign(
+    note=["=1+1", "{=SUM(A1)}", "http://a.b", "007", "+1", "@x"] * 5,
+    day=pd.date_range("2024-01-01", periods=30),
+    whole=range(30),
+).rename(columns={"a": "=a"})
+
+
+@pytest.mark.parametrize("source", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize("target", ["tsv.gz", "xlsx", "parquet"])
+def test_any_table_to_any_table(run, source, target):
+    plain = {"engine_kwargs": {"options": {"strings_to_formulas": False, "strings_to_urls": False}}}
+    frame = MIXED.replace("{=SUM(A1)}", "{}") if source == "xlsx" else MIXED
+    writer = {"csv": frame.to_csv, "xlsx": frame.to_excel, "parquet": frame.to_parquet}[source]
+    writer(f"in.{source}", index=False, **(plain if source == "xlsx" else {}))
+    run(f"complete in.{source} --ignore whole -o out.{target}")
+    readers = {
+        "xlsx": lambda name: pd.read_excel(name, engine="openpyxl"),
+        "parquet": pd.read_parquet,
+    }
+    out = readers.get(target, lambda name: pd.read_csv(name, sep="\t"))(f"out.{target}")
+    assert out.columns.tolist() == frame.columns.tolist()
+    assert_allclose(out.iloc[:, :5], FILLED, rtol=1e-11)
+    assert (out.note.tolist(), out.whole.astype(int).tolist()) == (
+        frame.note.tolist(),
+        list(range(30)),
+    )
+    assert pd.to_datetime(out.day).tolist() == frame.day.tolist()
+    if target == "xlsx":
+        cells = [cell for row in openpyxl.load_workbook("out.xlsx").active for cell in row]
+        assert not any(cell.data_type == "f" or cell.hyperlink for cell in cells)
+        assert any(isinstance(cell.value, datetime.datetime) for cell in cells) == (source != "csv")
+
+
+def test_sheets(run):
+    with pd.ExcelWriter("in.xlsx") as book:
+        pd.DataFrame({"About": ["this file"]}).to_excel(book, sheet_name="notes", index=False)
+        NAMED.to_excel(book, sheet_name="data", startrow=2, startcol=1)
+    run("complete in.xlsx -o out.npy")
+    assert_allclose(np.load("out.npy"), FILLED)
+    assert "would lose" in run("complete in.xlsx -o in.xlsx", 1)
+    with pd.ExcelWriter("in.xlsx") as book:
+        for name in ("first", "second"):
+            RATINGS.to_excel(book, sheet_name=name, index=False)
+    assert "--sheet: first, second" in run("complete in.xlsx --long", 1)
+    assert f"{len(RATINGS)} entries" in run("complete in.xlsx --long --sheet second")
+
+
+def test_parquet_keeps_its_index_and_its_large_integers(run):
+    NAMED.assign(key=2**60 + np.arange(30)).rename_axis("who").to_parquet("in.parquet")
+    run("complete in.parquet --ignore key -o out.parquet --save model")
+    out = pd.read_parquet("out.parquet")
+    assert (out.who.tolist(), out.key[1]) == (rf.load("model").row_labels.tolist(), 2**60 + 1)
+
+
+@pytest.mark.parametrize("source", ["npy", "npz", "mtx", "mtx.gz"])
+@pytest.mark.parametrize("target", ["npy", "npz", "mtx", "csv"])
+def test_any_array_to_any_array(run, source, target):
+    stored = sp.coo_array((VALUES[known := ~np.isnan(VALUES)], np.nonzero(known)))
+    np.save("in.npy", np.where(known, VALUES, -200))
+    sp.save_npz("in.npz", stored.tocsc())
+    scipy.io.mmwrite("in.mtx", stored)
+    Path("in.mtx.gz").write_bytes(gzip.compress(Path("in.mtx").read_bytes()))
+    run(f"complete in.{source} --missing -200 -o out.{target}")
+    readers = {
+        "npy": np.load,
+        "mtx": scipy.io.mmread,
+        "npz": lambda name: sp.load_npz(name).toarray(),
+    }
+    out = readers.get(target, lambda name: np.loadtxt(name, delimiter=","))(f"out.{target}")
+    assert_array_equal(out[known], VALUES[known])
+    assert_allclose(out, FILLED)
+
+
+BANNER = "%%MatrixMarket matrix coordinate real general\n"
+
+
+def npy_claiming(shape):
+    buffer = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        buffer, {"descr": "<f8", "fortran_order": False, "shape": shape}
+    )
+    return buffer.getvalue() + bytes(64)
+
+
+def npz_of(**arrays):
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("in.mtx", BANNER + "1000000000000 2 1\n1 1 1\n", "rows must be between"),
+        ("in.mtx", BANNER + "2000000000 2000000000 1\n1 1 1\n", "would need at least"),
+        ("in.mtx", BANNER + "2 2 1000000000000\n1 1 1\n", "more entries than it can hold"),
+        ("in.mtx", BANNER + "2 2 1\n3 1 1\n", "cannot read"),
+        ("in.mtx", BANNER.replace("real", "complex") + "1 1 1\n1 1 1 1\n", "complex"),
+        ("in.npy", npy_claiming((10**6, 10**6)), "cannot read"),
+        ("in.npy", npy_claiming((2, 2, 2)), "not a matrix"),
+        (
+            "in.npz",
+            npz_of(format="csr", shape=[1, 2], indptr=[0, 1], indices=[7], data=[1.0]),
+            "corrupt",
+        ),
+        ("in.npz", npz_of(a=[1], b=[2]), "arrays a, b"),
+        *(
+            (f"in.{end}", "a,b\n1,2\n", "cannot read")
+            for end in ("xlsx", "parquet", "csv.gz", "npz")
+        ),
+    ],
+    ids=lambda value: value[:24] if isinstance(value, str) else "",
+)
+def test_a_damaged_or_boastful_file_is_refused_in_one_line(run, name, content, message):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    assert re.fullmatch(f"rankfill: error: .*{message}.*\n", run(f"complete {name}", 1))
+
+
+def test_text_labels_stay_text(run):
+    run(
+        "complete in.csv --value v --row r --col c -o out.csv",
+        text="v,c,r\n1,x,007\n2,x,7\n3,y,NA\n4,y,7\n",
+    )
+    assert [line.split(",")[0] for line in Path("out.csv").read_text().split()] == [
+        "r",
+        "007",
+        "7",
+        "NA",
+    ]
+
+
+def test_a_table_keeps_all_but_its_holes(run):
+    frame = TABLE.map("{:.3f}".format).replace("nan", "").assign(note="=é, NA", day="2020-01-02")
+    filled = pd.read_csv(
+        io.StringIO(run("complete in.csv", text=frame.to_csv())), index_col=0, dtype=str
+    )
+    assert filled.to_numpy()[frame != ""].tolist() == frame.to_numpy()[frame != ""].tolist()
+    assert_allclose(filled[list("abcde")].astype(float), rf.complete(TABLE).fill())
+
+
+def test_an_empty_line_within_a_table_keeps_its_place(run):
+    lines = run("complete in.csv", text="a,b\n1,2\n,\n3,6\n4,\n,\n").splitlines()
+    assert (len(lines), lines[3]) == (5, "3,6")
+
+
+def test_amounts_that_are_text_are_pointed_out(run, capsys):
+    Path("in.csv").write_text("a,b\n12%,3\n24%,6\n,9\n900,\n")
+    assert main(["complete", "in.csv"]) == 0
+    assert "column 'a' holds text such as '12%'" in capsys.readouterr().err
