@@ -19,8 +19,7 @@ def check_sizes(fit: Any) -> None:
         if axis.labels is not None and len(axis.labels) != axis.size:
             raise ValueError(f"it has {len(axis.labels)} labels for {axis.size} {axis.noun}s")
     offsets, columns = fit.seen
-    if (offsets.dtype, columns.dtype, fit.vt.dtype) != (np.int64, np.int32, fit.u.dtype):
-        raise ValueError("its arrays are not of the types that belong together")
+    _expect_types((offsets, np.int64), (columns, np.int32), (fit.vt, fit.u.dtype))
     in_order = offsets.shape == (m + 1,) and offsets[0] == 0 and np.all(np.diff(offsets) >= 0)
     if not in_order or columns.shape != (offsets[-1],) or np.any((columns < 0) | (columns >= n)):
         raise ValueError("its observed positions are out of range")
@@ -30,6 +29,7 @@ def check_sizes(fit: Any) -> None:
         _expect(
             col_origin=(posterior.col_origin, size), quantiles=(posterior.quantiles, len(LEVELS))
         )
+        _expect_types((posterior.rows.means, posterior.cols.means.dtype))
         _check_side(posterior.rows, m, n, size)
         _check_side(posterior.cols, n, m, size)
     elif fit.fold_in is not None:
@@ -44,6 +44,9 @@ def _check_side(side: Side, count: int, others: int, size: int) -> None:
     _expect(means=(side.means, count, size), spreads=(side.spreads, count, width))
     _expect(precision=(side.precision, count), prior_variances=(side.prior_variances, size))
     _expect(centres=(side.centres, count), scales=(side.scales, count))
+    _expect_types(
+        (side.spreads, side.means.dtype), (side.precision, float), (side.prior_variances, float)
+    )
     if regression := side.regression:
         features = regression.centres.size + regression.given_centres.size + 1
         _expect(coefficients=(regression.coefficients, features, size))
@@ -55,3 +58,8 @@ def _expect(**parts: tuple[Array, *tuple[int, ...]]) -> None:
     for name, (array, *shape) in parts.items():
         if list(array.shape) != shape or array.dtype.kind != "f" or not np.isfinite(array).all():
             raise ValueError(f"{name} should be finite and of shape {tuple(shape)}")
+
+
+def _expect_types(*parts: tuple[Array, Any]) -> None:
+    if any(array.dtype != dtype for array, dtype in parts):
+        raise ValueError("its arrays are not of the types that belong together")
