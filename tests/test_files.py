@@ -57,13 +57,20 @@ WIDE = {
     "details": "Report,,,,\nExported:,2024-01-01,,,\nRows:,30,,,\n" + TEXT,
     "sep line": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
     "note": TEXT + "\nSource: the lab\n",
+    "remarks": "# made today\n# a b c d e\n"
+    + TABLE.to_csv(index=False, header=False, sep=" ", na_rep="nan"),
+    "doses": NAMED.set_axis([0.1, 0.3, 1.5, 9.5, 20.5], axis=1).rename_axis("sample").to_csv(),
+    "sizes": TABLE.assign(size=["1,2", "S", "M"] * 10).to_csv(index=False),
+    "blank line": TEXT.replace("\n", "\n\n", 3),
     "row names": NAMED.to_csv(),
     "R": "a b c d e\n" + TABLE.set_axis(range(1, 31)).to_csv(sep=" ", header=False, na_rep="NA"),
     "years": NAMED.set_axis(range(2001, 2006), axis=1).rename_axis("country").to_csv(),
     "spacer": "".join([*lines(NAMED)[:9], ",,,,,\n", " \n", *lines(NAMED)[9:]]),
     "dashes": "".join([lines(NAMED)[0], ",-,-,-,-,-\n", *lines(NAMED)[1:]]),
     "total": pd.concat([NAMED, NAMED.sum().to_frame("Total").T]).to_csv(),
-    "codes and dates": TABLE.assign(zip="01234", date=range(45000, 45030)).to_csv(index=False),
+    "codes and dates": TABLE.assign(zip=["01234", ""] * 15, date=range(45000, 45030)).to_csv(
+        index=False
+    ),
 }
 
 
@@ -125,6 +132,11 @@ LONG = {
     "padded": RATINGS.to_csv(index=False).replace(",", " , "),
     "values first": RATINGS[["stars", "user", "film"]].to_csv(index=False),
     "ends": RATINGS.to_csv(index=False) + f",,\nTotal,,{RATINGS.stars.sum()}\n,,\n",
+    "database": RATINGS.assign(id=range(len(RATINGS)))[["id", "user", "film", "stars"]].to_csv(
+        index=False
+    ),
+    "remarks": "% sym weighted\n% 4 3 2\n" + RATINGS.to_csv(index=False, header=False, sep=" "),
+    "late comma": RATINGS.to_csv(index=False).rstrip() + ",\n",
     "line breaks": RATINGS.assign(note="a\nb").to_csv(index=False),
 }
 
@@ -209,6 +221,7 @@ def test_sheets(run):
     with pd.ExcelWriter("in.xlsx") as book:
         pd.DataFrame({"About": ["this file"]}).to_excel(book, sheet_name="notes", index=False)
         NAMED.to_excel(book, sheet_name="data", startrow=2, startcol=1)
+    assert json.loads(run("complete in.xlsx --json"))["warnings"] == []
     run("complete in.xlsx -o out.npy")
     assert_allclose(np.load("out.npy"), FILLED)
     assert "would lose" in run("complete in.xlsx -o in.xlsx", 1)
@@ -223,7 +236,10 @@ def test_parquet_keeps_its_index_and_its_large_integers(run):
     NAMED.assign(key=2**60 + np.arange(30)).rename_axis("who").to_parquet("in.parquet")
     run("complete in.parquet --ignore key -o out.parquet --save model")
     out = pd.read_parquet("out.parquet")
-    assert (out.who.tolist(), out.key[1]) == (rf.load("model").row_labels.tolist(), 2**60 + 1)
+    assert (out.index.tolist(), out.key.iloc[1]) == (
+        rf.load("model").row_labels.tolist(),
+        2**60 + 1,
+    )
 
 
 @pytest.mark.parametrize("source", ["npy", "npz", "mtx", "mtx.gz"])
@@ -321,3 +337,47 @@ def test_amounts_that_are_text_are_pointed_out(run, capsys):
     Path("in.csv").write_text("a,b\n12%,3\n24%,6\n,9\n900,\n")
     assert main(["complete", "in.csv"]) == 0
     assert "column 'a' holds text such as '12%'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a,b,c\n1.5,2,3,note\n2,,6\n3,6,9\n", "", "line 2: it has more cells"),
+        ("u,i,r\n1,1,4\n1,2,3,5\n2,1,4\n", "--long", "line 3: it has more cells"),
+        ("a   b   c\n1.5 2.5 3.5\n2.5     6.5\n3.5 6.5 9.5\n", "", "line 3: it has fewer cells"),
+        ("Al,2001,2500,3100\nBo,1500,,2900\nCy,1800,2100,2700\n", "", "--header or --no-header"),
+        ("what,0.5,1.0,1.5\nBo,1.5,,2\nCy,1.8,2.1,2.7\n", "", "--header or --no-header"),
+    ],
+)
+def test_cells_never_slip_in_silence(run, text, options, message):
+    assert message in run(f"complete in.csv {options}", 1, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "shape"),
+    [
+        ("Al,1.5,2,3,first visit\nBo,2,,6,\nCy,3,6,9,\n", "", [3, 3]),
+        ("al,7,3\n1,7,4\n2,8,5\n", "--long", [3, 2]),
+        ("who,a,b\nA,1,0\nB,,0\nTotal Energies,9,0\n", "", [3, 2]),
+        ("id,a,b\n101,1,2\n102,2,\nA104,,\n", "--labels id", [3, 2]),
+        ("user,1,2,3\n10,1.5,,3\n20,2,4,6\n", "", [2, 3]),
+        ("a,b\n" + "1.5,2\n" * 300 + "\n,\n\n1,\n", "", [302, 2]),
+    ],
+)
+def test_no_line_is_lost(run, text, options, shape):
+    assert json.loads(run(f"complete in.csv {options} --json", text=text))["shape"] == shape
+
+
+def test_parquet_columns_keep_their_types(run):
+    others = {
+        "code": ["02134", None, "1e3"] * 10,
+        "group": pd.Categorical(["x", "y", None] * 10),
+        "key": pd.array([2**60 + 1, None, 5] * 10, "Int64"),
+        "tags": [[1, 2]] * 30,
+    }
+    TABLE.assign(**others).set_axis(pd.period_range("2020-01", periods=30, freq="M")).to_parquet(
+        "in.parquet"
+    )
+    assert json.loads(run("complete in.parquet -o out.parquet --json"))["shape"] == [30, 5]
+    before, after = (pd.read_parquet(name)[list(others)] for name in ("in.parquet", "out.parquet"))
+    pd.testing.assert_frame_equal(after, before)

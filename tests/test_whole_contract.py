@@ -5,8 +5,10 @@ import copy
 import inspect
 import multiprocessing
 import pickle
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -345,7 +347,9 @@ def test_running_out_of_iterations_is_reported():
         lambda a: rf.localize(CASES["localize"].data, max_iter=10**9, tol=0),
     ],
 )
-def test_ctrl_c_ends_a_run(endless):
+def test_ctrl_c_ends_a_run(request, endless):
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         endless(MATRIX)

@@ -39,11 +39,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, TypeError, OSError, MemoryError, FloatingPointError) as error:
         complain(f"error: {str(error) or 'out of memory'}")
         return 1
-    except ModuleNotFoundError as error:
-        if error.name not in info.EXTRAS:
-            raise
-        package, extra = info.EXTRAS[error.name]
-        complain(f"error: this needs {package}, of the extra {extra!r}; run: pip install {package}")
+    except ImportError as error:
+        package, extra = info.EXTRAS.get(error.name or "", (None, None))
+        advice = f"this needs {package}, of the extra {extra!r}; run: pip install {package}"
+        complain(f"error: {advice if package else error}")
         return 1
     except KeyboardInterrupt:
         return 130

@@ -32,7 +32,11 @@ def run(args: argparse.Namespace, report: Report) -> None:
     fit, reading = load(args.model), arguments.reading(args)
     names, axes = [args.row, args.col], (fit.row_axis, fit.col_axis)
     sheet = tables.open_table(args.file, reading._replace(header=args.header is not False), True)
-    if args.header is None and not any(names) and long.starts_with_labels(sheet, axes):
+    if (
+        args.header is None
+        and all(not name or name.isdigit() for name in names)
+        and long.starts_with_labels(sheet, axes)
+    ):
         sheet = tables.open_table(args.file, reading._replace(header=False), True)
     tables.tell_of_skipped(sheet)
     # Columns that have the names that the model was fitted with are found wherever they stand.

@@ -82,11 +82,11 @@ class Source:
 
 def _wide_sheet(args: argparse.Namespace, reading: formats.Reading) -> Sheet:
     """A file that looks long gets that hint, before any question about its first line."""
-    from rankfill.files import layout, tables, wide
+    from rankfill.files import header, tables, wide
 
     try:
         return tables.open_table(args.file, reading)
-    except layout.HeaderError:
+    except header.HeaderError:
         if not args.wide:
             wide.WideTable(
                 tables.open_table(args.file, reading._replace(header=False))

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import csv
 from collections import Counter
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from rankfill.checks import Array
 from rankfill.files import formats
 from rankfill.files.formats import Reading
 from rankfill.files.grammar import is_number
 from rankfill.files.sheet import Dialect
 
 HEAD = 200  # the lines by which a file's dialect and layout are judged
+_SPARE = 2  # columns, for stray separators at the ends of later lines
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 
 
@@ -30,8 +34,20 @@ class TextFile:
         lines = [line + "\n" for line in whole[0].fillna("")]
         if "\x00" in "".join(lines[:1]):
             raise ValueError(f"{path} is not text; if it is UTF-16, pass --encoding utf-16")
-        self.separator = reading.separator or max(_SEPARATORS, key=lambda each: _merit(lines, each))
-        self.widths = [len(cells) for cells in _split(lines, self.separator)]
+        remarks = len(
+            list(takewhile(lambda line: line.startswith(("# ", "% ", "#\n", "%\n")), lines))
+        )
+        self.separator = reading.separator or max(
+            _SEPARATORS, key=lambda each: _merit(lines[remarks:], each)
+        )
+        rows = _split(lines, self.separator)
+        # Split at its spaces, a remark would pass for a header. The last may be one, as NumPy writes it.
+        self._remarks: list[list[str]] = [[] for _ in range(remarks * (self.separator == " "))]
+        if self._remarks and len(rows) > remarks:
+            names = rows[remarks - 1][1:]
+            if len(names) == len(rows[remarks]) and not any(map(is_number, names)):
+                self._remarks[-1] = names
+        self.widths = [len(cells) for cells in (*self._remarks, *rows[len(self._remarks) :])]
 
     @property
     def dialect(self) -> Dialect:
@@ -41,14 +57,31 @@ class TextFile:
             formats.ending(self.path), self.separator, "utf-8-sig" if marked else self.encoding
         )
 
-    def cells(self, lines: int | None = None) -> pd.DataFrame:
+    def cells(self, lines: int | None = None, blanks: bool = True) -> pd.DataFrame:
         """As text, with an index of line numbers. Short lines are filled up with empty cells."""
-        engine = "c" if len(self.separator) == 1 else "python"
-        names = range(max(self.widths, default=1) or 1)
-        cells = self.parse(
-            **self.splitting(), engine=engine, names=names, nrows=lines, skip_blank_lines=False
+        engine, width = (
+            "c" if len(self.separator) == 1 else "python",
+            max(self.widths, default=1) + _SPARE,
         )
-        return cells.fillna("").set_axis(pd.RangeIndex(1, len(cells) + 1))
+        remarks = pd.DataFrame(self._remarks, dtype=object).reindex(columns=range(width))
+        options = {"names": range(width), "skiprows": len(remarks), "skip_blank_lines": not blanks}
+        cells = self.parse(
+            **self.splitting(), **options, engine=engine, nrows=lines and lines - len(remarks)
+        )
+        cells = pd.concat([remarks.astype(object), cells]) if len(remarks) else cells
+        return cells.where(cells.notna(), "").set_axis(pd.RangeIndex(1, len(cells) + 1))
+
+    def blank(self, empty: Array) -> Array:
+        """Which of the `empty` lines have not even a separator. pandas tells only by leaving them out."""
+        if not empty.any() or self.separator == " ":
+            return empty
+        others = (self.cells(blanks=False).map(str.strip) == "").all(axis=1).to_numpy()
+        runs = np.cumsum(~empty)
+        kept = np.bincount(np.cumsum(~others)[others], minlength=runs[-1] + 1)
+        places = np.arange(len(empty)) - np.maximum.accumulate(
+            np.where(empty, -1, np.arange(len(empty)))
+        )
+        return np.asarray(empty & (places > kept[runs]))
 
     def splitting(self) -> dict[str, Any]:
         if self.separator == " ":

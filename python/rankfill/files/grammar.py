@@ -38,15 +38,23 @@ def is_number(text: str) -> bool:
     return any(pattern.fullmatch(tidy(text)) for pattern in _NUMBER.values())
 
 
-def decimal_mark(texts: Iterable[str], separator: str | None) -> str:
-    """The mark under which more of the texts are numbers. A semicolon between cells speaks for a comma."""
-    votes, doubts = dict.fromkeys(".,", 0), {}
-    for text in map(tidy, texts):
-        if either := _EITHER.fullmatch(text):
-            doubts[either[1]] = text
-        else:
-            for mark, pattern in _NUMBER.items():
-                votes[mark] += bool(pattern.fullmatch(text))
+def decimal_mark(columns: Iterable[list[str]], separator: str | None) -> str:
+    """The mark under which more cells are numbers, in the columns that hold mostly those.
+
+    A semicolon between cells speaks for a comma.
+    """
+    votes, doubts = dict.fromkeys(".,", 0), dict[str, str]()
+    for column in columns:
+        texts = [text for text in map(tidy, column) if text.lower() not in HOLES]
+        fits = {
+            mark: [text for text in texts if each.fullmatch(text)] for mark, each in _NUMBER.items()
+        }
+        if 2 * max(map(len, fits.values())) + 1 >= len(texts):
+            doubts |= {either[1]: either[0] for either in map(_EITHER.fullmatch, texts) if either}
+            for mark, other in (".,", ",."):
+                votes[mark] += len(set(fits[mark]) - set(fits[other]))
+    if separator == ";" and votes[","]:  # a column such as 01.02 is then one of dates
+        return ","
     if votes["."] != votes[","]:
         return max(votes, key=votes.__getitem__)
     usual, other = ",." if separator == ";" else ".,"

@@ -9,7 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from rankfill.checks import Array
+from rankfill.files.delimited import TextFile
 from rankfill.files.formats import Reading
+from rankfill.files.header import Kinds, has_header
 from rankfill.files.sheet import Sheet, text_of
 
 _TOP = 100  # lines
@@ -17,89 +19,77 @@ _NOTE = re.compile(r"```|#|(source|notes?)\b.*:", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt)\b", re.IGNORECASE)
 
 
-class HeaderError(ValueError):
-    """The first line could be names or data."""
-
-
-class _Kinds:
-    """What the cells of a few lines hold."""
-
-    def __init__(self, sheet: Sheet) -> None:
-        cells = sheet.cells.to_numpy(object)
-        values, words = sheet.grammar.interpret(cells.ravel())
-        self.values, self.words = values.reshape(cells.shape), words.reshape(cells.shape)
-        self.texts = np.frompyfunc(text_of, 1, 1)(cells)
-        self.filled, self.numbers = self.texts != "", ~np.isnan(self.values)
-        lower = slice(len(cells) // 2, None)
-        self.numeric = self.numbers[lower].sum(axis=0) > self.words[lower].sum(axis=0)
-
-    def is_header(self, line: int) -> bool:
-        """Whether most columns of numbers have a word here, and none has a number."""
-        words, numbers = self.words[line, self.numeric], self.numbers[line, self.numeric]
-        return bool(2 * words.sum() >= max(len(words), 1) and not numbers.any())
-
-
-def find_table(sheet: Sheet, reading: Reading, long: bool, widths: Sequence[int] = ()) -> Sheet:
-    """`widths` are the numbers of cells that the first lines of a text really have."""
+def find_table(sheet: Sheet, reading: Reading, long: bool, file: TextFile | None = None) -> Sheet:
     lines, filled = sheet.cells.index.to_numpy(), sheet.filled()
-    asked = np.zeros(len(lines), bool)
+    wanted, empty = np.ones(len(lines), bool), np.asarray(~filled.any(axis=1))
     for span in reading.skip:
-        asked |= (lines >= span.start) & (lines < span.stop)
-    # A line of bare separators may be a row of holes. A blank one is not.
-    blank = np.zeros(len(lines), bool)
-    blank[: len(widths)] = np.array(widths[: len(lines)]) <= 1
-    used = np.flatnonzero(filled.any(axis=1) & ~asked)
+        wanted &= (lines < span.start) | (lines >= span.stop)
+    used = np.flatnonzero(~empty & wanted)
     if len(used) == 0:
         raise ValueError(f"{sheet.path} is empty")
-    rows = np.setdiff1d(np.arange(used[0], used[-1] + 1), np.flatnonzero(asked), assume_unique=True)
+    rows = used[0] + np.flatnonzero(wanted[used[0] : used[-1] + 1])
     cols = _columns(filled[rows], long)
-    rows = rows[_title_lines(_Kinds(sheet.part(rows[:_TOP], cols))) :]
-    rows = rows[: len(rows) - _note_lines(_Kinds(sheet.part(rows[-_TOP:], cols)))]
+    rows = rows[_title_lines(Kinds(sheet.part(rows[:_TOP], cols)), reading.header is None) :]
+    rows = rows[: len(rows) - _note_lines(Kinds(sheet.part(rows[-_TOP:], cols)))]
     cols = _columns(filled[rows], long)
-    top, empty = _Kinds(sheet.part(rows[:_TOP], cols)), ~filled[rows].any(axis=1)
-    # Where rows have names or dates, a row with nothing at all only keeps others apart.
-    named = (top.words[1:].sum(axis=0) > top.numbers[1:].sum(axis=0)).any()
-    spacers = np.asarray(empty & (long or named or (blank[rows] & (filled.shape[1] > 1))))
-    # So does a line of dashes below the header, where a table would have its units.
-    if (
-        (long or named)
-        and len(rows) > 2
-        and not (top.words[1] | top.numbers[1] | top.filled[1, 0]).any()
-    ):
-        spacers[1] = True
-    if spacers.any():
-        rows = rows[~spacers]
-        top = _Kinds(sheet.part(rows[:_TOP], cols))
-    skipped = np.setdiff1d(np.flatnonzero(filled.any(axis=1) & ~asked), rows, assume_unique=True)
-    sheet = replace(sheet, skipped=tuple(lines[skipped].tolist()))
-    if not (_has_header(sheet, top, long) if reading.header is None else reading.header):
+    top = Kinds(sheet.part(rows[:_TOP], cols))
+    # Where rows have names or dates, one with nothing in it only keeps others apart. Among numbers
+    # alone it is a row of holes, unless the line is quite blank.
+    named = long or bool((top.words[1:].sum(axis=0) > top.numbers[1:].sum(axis=0)).any())
+    spacers = empty.copy() if named else file.blank(empty) if file else np.zeros_like(empty)
+    if named and len(rows) > 2 and not (top.words[1] | top.numbers[1] | top.filled[1, 0]).any():
+        rows = np.delete(rows, 1)  # dashes, where a table would have its units
+    rows = rows[~spacers[rows]]
+    top, lost = Kinds(sheet.part(rows[:_TOP], cols)), wanted & ~spacers & (~empty | bool(file))
+    lost[rows] = False
+    sheet = replace(sheet, skipped=tuple(lines[lost].tolist()))
+    headed = has_header(sheet, top, long) if reading.header is None else reading.header
+    shifted = file is not None and _check_widths(file, filled, rows, headed)
+    if not headed:
         return sheet.part(rows, cols)
-    header = sheet.cells.iloc[rows[0], cols].tolist()
     if len(rows) > 2 and top.is_header(1):
         raise ValueError(
             f"{sheet.path}, line {lines[rows[1]]}: there are words, such as "
             f"{top.texts[1, top.words[1] & top.numeric][0]!r}, below the header and above the numbers; "
             f"leave out one of the two, as with --skip {lines[rows[1]]}, or name a hole with --missing"
         )
-    if (
-        len(rows) > 1
-        and rows[1] < len(widths)
-        and widths[rows[0]] == len(cols) - 1 == widths[rows[1]] - 1
-    ):
-        header = ["", *header[:-1]]  # R gives its column of row names no cell in the header
-    return replace(sheet.part(rows[1:], cols), header=header)
+    header = sheet.cells.iloc[rows[0], cols].tolist()
+    return replace(sheet.part(rows[1:], cols), header=["", *header[:-1]] if shifted else header)
+
+
+def _check_widths(file: TextFile, filled: Array, rows: Array, headed: bool) -> bool:
+    """Refuses a line whose cells may have slipped. True if the header lacks its first cell, as R's does."""
+    widths = [file.widths[row] for row in rows[rows < len(file.widths)]] or [filled.shape[1]]
+    shifted = headed and len(widths) > 1 and set(widths[1:]) == {widths[0] + 1}
+    shifted = shifted and bool(filled[rows[1:], widths[0]].any())
+    width = widths[0] + shifted if headed else max(widths[0], int(np.median(widths)))
+    bad, fault = filled[rows, width:].any(axis=1), "more"
+    if not bad.any() and file.separator == " ":  # where an empty cell leaves no trace
+        bad, fault = ~filled[rows, width - 1] & (rows > rows[0] - (not shifted)), "fewer"
+    if bad.any():
+        advice = (
+            "quote a cell that holds the separator" if fault == "more" else "write NA for a hole"
+        )
+        raise ValueError(
+            f"{file.path}, line {rows[bad.argmax()] + 1}: it has {fault} cells than the table's {width}; "
+            f"{advice}, or leave the line out with --skip"
+        )
+    return shifted
 
 
 def without_total(sheet: Sheet, places: Sequence[int]) -> Sheet:
-    """Less a last line that is called a total, and holds the sum of one of the columns at `places`."""
+    """Less a last line that is called a total, and holds the sums of most of the columns at `places`."""
     if len(sheet.cells) < 3 or not any(
         _TOTAL.match(text_of(cell)) for cell in sheet.cells.iloc[-1]
     ):
         return sheet
     columns = (sheet.parse(place)[0] for place in places)
-    if not any(
-        np.isclose(np.nansum(values[:-1]), values[-1], rtol=0.01, atol=0) for values in columns
-    ):
+    sums = [
+        np.isclose(np.nansum(each[:-1]), each[-1], rtol=0.01, atol=0)
+        for each in columns
+        if abs(each[-1]) > 0
+    ]
+    if 2 * sum(sums) < max(len(sums), 1):
         return sheet
     return replace(sheet.part(slice(-1)), skipped=(*sheet.skipped, sheet.cells.index[-1]))
 
@@ -110,7 +100,7 @@ def _columns(filled: Array, long: bool) -> Array:
     return used if long else np.arange(used[0], used[-1] + 1)
 
 
-def _title_lines(top: _Kinds) -> int:
+def _title_lines(top: Kinds, guess: bool) -> int:
     counts, first = top.filled.sum(axis=1), top.filled.argmax(axis=1)
     lines, width = (
         np.arange(len(counts)),
@@ -123,39 +113,19 @@ def _title_lines(top: _Kinds) -> int:
     if lead and top.is_header(lead):
         return lead
     # The lines that follow may be data with many holes, so only what is plainly apart from them goes.
-    alone = int(np.argmin(loose & (counts <= 1) & (first == 0)))
+    alone = int(np.argmin(loose & (counts <= 1) & (first == 0))) if guess else 0
     return max(alone, int((lines[:lead] + 1)[counts[:lead] == 0].max(initial=0)))
 
 
-def _note_lines(bottom: _Kinds) -> int:
+def _note_lines(bottom: Kinds) -> int:
     counts, end = bottom.filled.sum(axis=1), len(bottom.filled)
     if counts.max() < 2:
         return 0
     while end > 2 and (counts[end - 1] == 0 or (counts[end - 1] == 1 and bottom.words[end - 1, 0])):
         end -= 1
     # Up to the first sign of a note, a line with one word is a named row of holes.
-    while (
-        end < len(counts)
-        and counts[end]
-        and not (bottom.numeric[0] or _NOTE.match(bottom.texts[end, 0]))
-    ):
+    while end < len(counts) and counts[end]:
+        if _NOTE.match(text := bottom.texts[end, 0]) or (bottom.numeric[0] and " " in text):
+            break
         end += 1
     return len(counts) - end
-
-
-def _has_header(sheet: Sheet, top: _Kinds, long: bool) -> bool:
-    values, words, unnamed = top.values[0], top.words[0], not top.filled[0, 0]
-    if np.any(words & (top.numeric | ~top.words[1:].any(axis=0))) or words.all():
-        return True  # a word above numbers
-    named = values[~words][int(unnamed) :]
-    if long or np.isnan(named).any() or np.any(named % 1) or len(set(named)) < len(named):
-        return False
-    if (unnamed and top.words[1:, 0].any()) or (
-        words.any() and len(named) > 1 and np.all(np.diff(named) > 0) and named[0] > 1000
-    ):
-        return True  # such as years
-    if unnamed and np.array_equal(named, np.arange(len(named))):
-        return True  # as pandas numbers its columns
-    raise HeaderError(
-        f"the first line of {sheet.path} could be names or data; say which with --header or --no-header"
-    )

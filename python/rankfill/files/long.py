@@ -17,6 +17,7 @@ from rankfill.files.sheet import Sheet
 from rankfill.observations import Axis, Observations
 
 _INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)  # so that 007 stays apart from 7
+_SAVED = re.compile(r"\d\.\d{18}e\+(0\d|1[0-4])")  # as numpy.savetxt writes them
 _USUAL = [
     re.compile(f"({names})([ _]?id)?", re.IGNORECASE)
     for names in (
@@ -89,6 +90,10 @@ def _coded_labels(sheet: Sheet, place: int) -> tuple[pd.Index[Any], Array]:
 
 def _integers(texts: pd.Index[str]) -> pd.Index[Any] | None:
     found = list(map(_INTEGER.fullmatch, texts.tolist()))
+    if not any(found) and all(
+        _SAVED.fullmatch(text) and float(text).is_integer() for text in texts.tolist()
+    ):
+        return pd.Index([int(float(text)) for text in texts.tolist()], dtype=np.int64)
     return (
         pd.Index([int(each[1]) for each in found if each], dtype=np.int64) if all(found) else None
     )
@@ -121,13 +126,10 @@ def choose_places(sheet: Sheet, names: Sequence[str | None]) -> list[int]:
     usual = [
         [place for place, name in enumerate(sheet.names) if each.fullmatch(name)] for each in _USUAL
     ]
-    if (
-        len(names) == 3
-        and not any(names)
-        and all(len(each) == 1 for each in usual)
-        and usual[2][0] < 2
-    ):
-        return [each[0] for each in usual]  # the values plainly stand where a label should
+    if len(names) == 3 and not any(names) and all(len(each) == 1 for each in usual):
+        known = [each[0] for each in usual]
+        if known != [1, 0, 2]:  # where only the sides are swapped, the order stands
+            return known
     # A first column without a name only numbers the lines.
     spare = sheet.names[0] == "" and len(sheet.names) > len(names)
     others = (place for place in range(spare, len(sheet.names)) if place not in named)

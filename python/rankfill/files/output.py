@@ -56,7 +56,9 @@ def dialect_for(path: Path | None, like: Sheet | None) -> tuple[Dialect, str]:
         separator = "\t"
     elif ending != own.ending and ending == ".csv" and separator != ";":
         separator = ","
-    return Dialect(ending, separator, own.encoding), like.grammar.decimal if like else "."
+    return Dialect(
+        ending, separator, own.encoding
+    ), like.grammar.decimal if like and like.dialect else "."
 
 
 def write_table(
@@ -80,9 +82,8 @@ def write_table(
         if kind == "workbook":
             typed.write_workbook(frame, header, scratch)
         else:
-            typed.write_parquet(
-                frame, [text_of(name) for name in header or range(1, frame.shape[1] + 1)], scratch
-            )
+            names = [text_of(name) for name in header or range(1, frame.shape[1] + 1)]
+            typed.write_parquet(frame, names, scratch, (like.index_columns or 0) if like else 0)
 
 
 def write_matrix(matrix: Any, rows: Any, cols: Any, path: Path | None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +33,10 @@ class Sheet:
     header: list[Any] | None = None
     dialect: Dialect | None = None  # None: the cells are typed
     skipped: tuple[int, ...] = ()  # lines with something on them that is not part of the table
+    index_columns: int | None = None  # of a file whose columns have types: how many were its index
     _columns: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Without a header, columns are numbered from 1."""
         if self.header is None:
@@ -64,6 +66,11 @@ class Sheet:
             column = self.cells[place]
             if isinstance(column.dtype, pd.CategoricalDtype) and not column.hasnans:
                 self._columns[place] = column.cat.categories, column.array.codes
+            elif column.dtype == object and pd.api.types.infer_dtype(column) == "mixed":
+                self._columns[place] = (
+                    column.to_numpy(),
+                    np.arange(len(column)),
+                )  # lists have no hash
             else:
                 self._columns[place] = column.factorize(use_na_sentinel=False)[::-1]
         cells, codes = self._columns[place]
@@ -99,14 +106,8 @@ class Sheet:
 
     def filled(self) -> Array:
         """Which cells have anything in them."""
-        filled = np.empty(self.cells.shape, bool, order="F")
-        for place in range(filled.shape[1]):
-            if self.cells[place].dtype.kind in "iuf":
-                filled[:, place] = self.cells[place].notna()
-            else:
-                texts, codes = self.texts(place)
-                filled[:, place] = (texts != "")[codes]
-        return filled
+        cells = self.cells.to_numpy(object)
+        return np.asarray(np.frompyfunc(text_of, 1, 1)(cells) != "")
 
 
 def text_of(cell: Any) -> str:

@@ -26,10 +26,12 @@ def open_table(path: Path, reading: Reading, long: bool = False) -> Sheet:
         cells = typed.read_workbook(path, reading.sheet)
         return layout.find_table(_sheet(path, cells, reading, None), reading, long)
     if kind == "parquet":
-        frame = typed.read_parquet(path)
-        cells = frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1)
-        sheet = _sheet(path, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), reading, None)
-        return replace(sheet, header=frame.columns.tolist())
+        frame, index = typed.read_parquet(path)
+        cells = frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1).set_axis(
+            pd.RangeIndex(1, len(frame) + 1)
+        )
+        grammar = Grammar(reading.decimal or ".", reading.missing)
+        return Sheet(path, cells, grammar, frame.columns.tolist(), index_columns=index)
     from rankfill.files.arrays import read_array
 
     cells = pd.DataFrame(read_array(path, dense=True))
@@ -47,9 +49,10 @@ def open_entries(path: Path, reading: Reading, names: Sequence[str | None]) -> S
             head = _from_text(file, top, reading, True)
             first, places = head.cells.index[0], choose_places(head, names)
             # Only a table without margins or gaps has its cells where the raw lines have theirs.
-            if len(head.cells) == HEAD + 1 - first and head.cells.shape[1] >= max(
+            whole = len(head.cells) == HEAD + 1 - first and head.cells.shape[1] >= max(
                 file.widths[first - 1 :]
-            ):
+            )
+            if whole and not head.parse(places[2])[1].any():
                 found = bulk.read_rest(file, _chosen(head, places), places, first)
                 if found is not None:
                     return layout.without_total(found, [2])
@@ -61,7 +64,7 @@ def tell_of_skipped(sheet: Sheet) -> None:
     if sheet.skipped:
         lines = ", ".join(map(str, sheet.skipped[:8])) + ", ..." * (len(sheet.skipped) > 8)
         noun = "lines" if len(sheet.skipped) > 1 else "line"
-        message = f"{sheet.path}: left out {noun} {lines}, as a title, a note or a total"
+        message = f"{sheet.path}: left out {noun} {lines}, as a title, a note, a total or a margin"
         checks.warn(message, checks.DataWarning)
 
 
@@ -70,19 +73,15 @@ def _chosen(sheet: Sheet, places: list[int]) -> Sheet:
 
 
 def _from_text(file: TextFile, cells: pd.DataFrame, reading: Reading, long: bool) -> Sheet:
-    return layout.find_table(
-        _sheet(file.path, cells, reading, file.dialect), reading, long, file.widths
-    )
+    return layout.find_table(_sheet(file.path, cells, reading, file.dialect), reading, long, file)
 
 
 def _sheet(path: Path, cells: pd.DataFrame, reading: Reading, dialect: Dialect | None) -> Sheet:
-    step = max(1, cells.size // 20_000)
-    sample = cells.iloc[::step].to_numpy(object).ravel().tolist()
+    step = max(1, min(cells.size // 20_000, len(cells) // 10))
+    sample = cells.iloc[::step, :2000].to_numpy(object).T.tolist()
     try:
-        texts = {cell for cell in sample if isinstance(cell, str)}
-        decimal = reading.decimal or decimal_mark(
-            sorted(texts), dialect.separator if dialect else None
-        )
+        columns = ([cell for cell in column if isinstance(cell, str)] for column in sample)
+        decimal = reading.decimal or decimal_mark(columns, dialect.separator if dialect else None)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return Sheet(path, cells, Grammar(decimal, reading.missing), None, dialect)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import importlib
 import numbers
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,11 @@ _MOST_ROWS, _MOST_COLS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
 def read_workbook(path: Path, name: str | None) -> pd.DataFrame:
     """The cells of the named sheet, or else of the only one that holds a table of numbers."""
     importlib.import_module("python_calamine")
-    with formats.parsing(path, "a workbook"), pd.ExcelFile(path, engine="calamine") as book:
+    with (
+        formats.parsing(path, "a workbook"),
+        warnings.catch_warnings(action="ignore"),  # which the libraries address to each other
+        pd.ExcelFile(path, engine="calamine") as book,
+    ):
         titles = [str(title) for title in book.sheet_names]
         sheets = {
             title: pd.read_excel(book, title, header=None, dtype=object, na_filter=False)
@@ -44,15 +49,18 @@ def _has_numbers(cells: pd.DataFrame) -> bool:
     return int(cells.iloc[:200, :200].map(numeric).to_numpy().sum()) > 2
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
-    """An index that says anything becomes the first columns."""
+def read_parquet(path: Path) -> tuple[pd.DataFrame, int]:
+    """An index that says anything becomes the first columns, whose number is also returned."""
     importlib.import_module("pyarrow")
+    parquet = importlib.import_module("pyarrow.parquet")
     with formats.parsing(path, "Parquet"):
-        frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
+        frame = parquet.read_table(path).to_pandas(integer_object_nulls=True)
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
-        return frame
+        return frame, 0
     names = ["" if name is None else name for name in frame.index.names]
-    return frame.reset_index(allow_duplicates=True).set_axis([*names, *frame.columns], axis=1)
+    return frame.reset_index(allow_duplicates=True).set_axis([*names, *frame.columns], axis=1), len(
+        names
+    )
 
 
 def write_workbook(frame: pd.DataFrame, header: list[Any] | None, path: Path) -> None:
@@ -94,21 +102,34 @@ def write_workbook(frame: pd.DataFrame, header: list[Any] | None, path: Path) ->
                     sheet.write_string(i, j, str(cell))
 
 
-def write_parquet(frame: pd.DataFrame, names: list[str], path: Path) -> None:
+def write_parquet(frame: pd.DataFrame, names: list[str], path: Path, index: int = 0) -> None:
+    """The first `index` columns become the index."""
     importlib.import_module("pyarrow")
-    if len(set(names)) < len(names):
+    if len(set(names[index:])) < len(names) - index:
         raise ValueError("Parquet needs distinct column names, and this table repeats one")
 
     def uniform(column: pd.Series[Any]) -> pd.Series[Any]:
-        if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        if column.dtype != object or pd.api.types.infer_dtype(column) in (
+            "string",
+            "integer",
+            "decimal",
+        ):
             return column
         column = column.mask(
             column.map(lambda cell: isinstance(cell, str) and not cell)
         ).infer_objects()
         mixed = pd.api.types.infer_dtype(column).startswith("mixed")
-        return column.map(str, na_action="ignore") if mixed else column
+        return (
+            column.map(str, na_action="ignore")
+            if mixed and any(isinstance(cell, str) for cell in column)
+            else column
+        )
 
-    columns = {
-        name: uniform(column) for name, (_, column) in zip(names, frame.items(), strict=True)
-    }
-    pd.DataFrame(columns).to_parquet(path, index=False)
+    whole = pd.DataFrame(
+        {place: uniform(column) for place, (_, column) in enumerate(frame.items())}
+    )
+    if index:
+        whole = whole.set_index(list(range(index))).rename_axis(
+            [name or None for name in names[:index]]
+        )
+    whole.set_axis(names[index:], axis=1).to_parquet(path, index=bool(index))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,16 @@ import pandas as pd
 
 from rankfill import checks
 from rankfill.checks import Array
-from rankfill.files import layout, output
+from rankfill.files import formats, layout, output
+from rankfill.files.grammar import is_number
 from rankfill.files.long import labels_of
 from rankfill.files.sheet import Sheet
 from rankfill.observations import Observations, frames
 
 _AMOUNT = re.compile(r"[-+<>~$€£]*\s*\d+([ ,.']\d{3})*([.,]\d+)?\s*[%$€£]?")
 _DATE = re.compile(r"(.*[ _])?(date|datetime|timestamp)", re.IGNORECASE)
-_CODE = re.compile(r"0\d+")
+_CODE = re.compile(r"0\d+|\+\d{7,}")  # postal codes, telephone numbers
+_TYPED = ("integer", "floating", "decimal", "mixed-integer-float")
 
 
 class WideTable:
@@ -33,7 +35,10 @@ class WideTable:
         if sheet.cells.empty:
             raise ValueError(f"{sheet.path} has no line below its header")
         named = self._row_names() if labels is None else sheet.place(labels)
-        others = sorted(set(range(len(sheet.names))) - {named, *map(sheet.place, ignore)})
+        others = sorted(
+            set(range(sheet.index_columns or 0, len(sheet.names)))
+            - {named, *map(sheet.place, ignore)}
+        )
         self.places = [place for place in others if self._is_numeric(place)]
         if not self.places:
             raise ValueError(
@@ -51,6 +56,17 @@ class WideTable:
     def write(self, filled: Array, path: Path | None, everywhere: bool = False) -> None:
         """Only the holes get new values, unless `everywhere`."""
         sheet, columns = self.sheet, dict(self.sheet.cells.items())
+        if path is not None and formats.kind(path) in formats.ARRAYS:
+            if len(self.places) < len(columns):
+                checks.warn(
+                    f"{path} holds numbers only, so labels and text are left out",
+                    checks.DataWarning,
+                )
+            output.write_matrix(filled, None, None, path)
+            return
+        if sheet.dialect is not None and not output.is_text(path):
+            for place in set(range(len(columns))) - set(self.places):
+                columns[place] = self._whole_numbers(place)
         as_text = output.is_text(path) and sheet.dialect is not None
         for place, known, values in zip(self.places, self.values.T, filled.T, strict=True):
             new, column = np.isnan(known) | everywhere, columns[place]
@@ -60,13 +76,15 @@ class WideTable:
                     f"{x:.12g}".replace(".", sheet.grammar.decimal) for x in values[new].tolist()
                 ]
                 columns[place] = pd.Series(cells, column.index, object)
-            elif new.any() or column.dtype.kind not in "iuf":
+            elif new.any() or sheet.index_columns is None:
                 columns[place] = self._typed(place, np.where(new, values, known), new.any())
         output.write_table(pd.DataFrame(columns), sheet.header, path, sheet)
 
     def refuse_long(self) -> None:
         """With holes, a table that looks like one observation a line may be what it seems, or not."""
         typed = self.sheet.cells.iloc[:100_000, :7].astype(object)
+        if not all(isinstance(cell, Hashable) for cell in typed.iloc[0]):
+            return
         for place, values in zip(self.places, np.nan_to_num(self.values[:100_000].T), strict=True):
             if place in typed:
                 typed[place] = values if np.any(values % 1) else values.astype(np.int64)
@@ -80,11 +98,17 @@ class WideTable:
             raise ValueError(
                 f"{self.sheet.path} has no holes and looks like one observation a line; {advice}"
             )
-        if len(self.places) - len(keys) <= 2:
+        if len(self.places) - len(keys) <= 2 and not (typed[0].is_unique or typed[1].is_unique):
             checks.warn(
                 f"{self.sheet.path} may have one observation a line; if so, {advice}",
                 checks.DataWarning,
             )
+
+    def _whole_numbers(self, place: int) -> pd.Series[Any]:
+        """A column of text, as integers if that is what they plainly are."""
+        column = self.sheet.cells[place]
+        plain = self.sheet.texts(place)[0].str.fullmatch(r"0|-?[1-9]\d{0,17}").all()
+        return column.astype(np.int64) if plain else column
 
     def _typed(self, place: int, values: Array, changed: bool) -> pd.Series[Any]:
         column = self.sheet.cells[place]
@@ -99,14 +123,19 @@ class WideTable:
 
     def _is_numeric(self, place: int) -> bool:
         """A few words among numbers, or one word many times, are faults to report, and not text."""
-        values, words = self.sheet.parse(place)
-        if _DATE.fullmatch(self.sheet.names[place]) and not np.any(np.isnan(values) & ~words):
-            return False  # which a spreadsheet may have turned into serial numbers
-        if self.sheet.cells[place].dtype.kind in "iuf":
-            return True
-        cells, codes = self.sheet.distinct(place)
-        numbers = np.count_nonzero(~np.isnan(values))
-        if not words.any() and numbers == len(values):  # such as postal codes
+        sheet = self.sheet
+        if _DATE.fullmatch(sheet.names[place]):  # which a spreadsheet may have turned into numbers
+            return False
+        values, words = sheet.parse(place)
+        numbers = int(np.count_nonzero(~np.isnan(values)))
+        if sheet.index_columns is not None:
+            column = sheet.cells[place]
+            kind = "floating" if column.dtype.kind == "f" else pd.api.types.infer_dtype(column)
+            return kind in _TYPED and (kind == "floating" or not np.any(np.abs(values) > 2**53))
+        if sheet.names[place] == "" and 2 * numbers < len(values):  # a margin, with notes in it
+            return False
+        cells, codes = sheet.distinct(place)
+        if not words.any():
             return not any(
                 isinstance(cell, str) and _CODE.fullmatch(cell) for cell in cells[:2000].tolist()
             )
@@ -114,16 +143,18 @@ class WideTable:
             numbers >= np.count_nonzero(words) or (numbers and len(np.unique(codes[words])) == 1)
         )
 
-    def _has_text(self, place: int) -> bool:
-        return bool(self.sheet.parse(place)[1].any()) or not _DATE.fullmatch(
-            self.sheet.names[place]
-        )
-
     def _row_names(self) -> int | None:
-        """A first column of distinct labels, which has no name or is not numeric."""
-        if self.sheet.names[0] != "" and (self._is_numeric(0) or not self._has_text(0)):
+        """A first column of distinct labels: text, or unnamed, or an index, or alone in having a name."""
+        sheet = self.sheet
+        crossed = (
+            sheet.header and not is_number(sheet.names[0]) and all(map(is_number, sheet.names[1:]))
+        )
+        apart = sheet.names[0] == "" or sheet.index_columns or (crossed and len(sheet.names) > 2)
+        if not apart and (
+            self._is_numeric(0) or (_DATE.fullmatch(sheet.names[0]) and not sheet.parse(0)[1].any())
+        ):
             return None
-        texts, codes = self.sheet.texts(0)
+        texts, codes = sheet.texts(0)
         return 0 if texts[codes].is_unique and "" not in texts else None
 
     def _warn_of_text(self, place: int) -> None:
@@ -134,7 +165,8 @@ class WideTable:
             np.array([bool(_AMOUNT.fullmatch(text)) for text in texts.tolist()])[codes] & words
         )
         like_numbers = np.count_nonzero(amounts | ~np.isnan(values))
-        if words.any() and like_numbers > 0.25 * np.count_nonzero(words):
+        few_words = like_numbers and len(np.unique(codes[words])) <= 5
+        if words.any() and (few_words or like_numbers > 0.25 * np.count_nonzero(words)):
             example = texts[codes[np.argmax(amounts if amounts.any() else words)]]
             message = f"column {self.sheet.names[place]!r} holds text such as {example!r}"
             checks.warn(f"{message}, so it is passed through and not filled", checks.DataWarning)
