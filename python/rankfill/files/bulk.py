@@ -64,8 +64,8 @@ def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) ->
         ):
             raise ValueError("the lines differ")
         return (
-            *_encode(piece[row].to_numpy()),
-            *_encode(piece[col].to_numpy()),
+            *_encode(np.asarray(piece[row], labels)),
+            *_encode(np.asarray(piece[col], labels)),
             piece[value].to_numpy(),
         )
 
