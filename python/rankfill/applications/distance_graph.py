@@ -59,7 +59,8 @@ class Graph:
         """The lengths, both ways. A stored zero is an edge."""
         from scipy.sparse import csr_array
 
-        ends = np.append(self.first, self.second), np.append(self.second, self.first)
+        starts = np.append(self.first, self.second).astype(np.int32)  # as SciPy 1.13 needs
+        ends = starts, np.roll(starts, len(self.first))
         return csr_array((np.tile(self.lengths, 2), ends), (self.size, self.size))
 
     def among(self, kept: Array, touched: Array) -> tuple[Graph, Array]:

@@ -37,7 +37,9 @@ class Spikes(NamedTuple):
             off = rows != cols
             rows, cols = np.append(rows, cols[off]), np.append(cols, rows[off])
             values = np.append(values, values[off])
-        return csr_array((values, (rows, cols)), like.shape)
+        matrix = csr_array((values, (rows, cols)), like.shape)
+        matrix.sum_duplicates()
+        return matrix
 
 
 class Anchors(NamedTuple):

@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rankfill.atomic import replacing
+from rankfill.checks import Array
 from rankfill.model import stored_labels
 from rankfill.model.consistency import check_sizes
 from rankfill.observations import Axis
@@ -119,7 +120,7 @@ def _decode(value: Any, kind: Any, archive: zipfile.ZipFile) -> Any:
             if isinstance(value, dict) and value.get("type") == option.__name__
         ]
         return _decode(value, (named or options)[0], archive)
-    if origin is np.ndarray:
+    if kind == Array:
         return _read_array(archive, value)
     if kind is Axis:
         return Axis(str(value["noun"]), int(value["size"]), stored_labels.decode(value["labels"]))
