@@ -242,6 +242,7 @@ def test_parquet_keeps_its_index_and_its_large_integers(run):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*spmatrix")
 @pytest.mark.parametrize("source", ["npy", "npz", "mtx", "mtx.gz"])
 @pytest.mark.parametrize("target", ["npy", "npz", "mtx", "csv"])
 def test_any_array_to_any_array(run, source, target):

@@ -350,6 +350,8 @@ def test_running_out_of_iterations_is_reported():
 def test_ctrl_c_ends_a_run(request, endless):
     request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    threading.Timer(0.2, _thread.interrupt_main).start()
+    timer = threading.Timer(0.2, _thread.interrupt_main)
+    request.addfinalizer(timer.cancel)
+    timer.start()
     with pytest.raises(KeyboardInterrupt):
         endless(MATRIX)

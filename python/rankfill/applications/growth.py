@@ -21,7 +21,7 @@ def by_growth(graph: Graph, dim: int, rng: np.random.Generator) -> Array | None:
     some = rng.integers(graph.size, size=20)
     centre = int(some[np.diff(graph.matrix.indptr)[some].argmax()])
     placed, x = np.zeros(graph.size, bool), np.zeros((graph.size, dim))
-    placed[np.append(graph.matrix[[centre]].indices, centre)] = True
+    placed[np.concatenate([graph.matrix[[centre]].indices, [centre]])] = True
     x[placed] = scaling.by_paths(graph.among(placed, placed)[0], dim, rng)
     _relax(graph, x, placed, placed, 20)
     ages, settled = np.zeros(graph.size), placed.sum()

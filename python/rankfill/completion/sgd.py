@@ -142,7 +142,7 @@ class _Descent(Factors):
         # An average entry's curvature along each coordinate, and its share of the penalty.
         squares = kernels.inner(other, other, other_counts / size).diagonal()
         typical = float(ridge @ (counts > 0)) / size
-        curvatures = self.entries.mean_weight * np.append(squares, 1) + typical
+        curvatures = self.entries.mean_weight * np.concatenate([squares, [1]]) + typical
         gains = 1 / np.maximum(curvatures, 1e-6 * curvatures.max())
         gains[-1] *= bias is not None
         steps = rate / np.maximum(counts + 0.5 * rank + 1, ridge / (typical or 1.0))

@@ -113,7 +113,7 @@ class Variational:
         descent = own.total[:-1] / prior - moments[:-1, -1]
         scales = system.diagonal() ** -0.5
         shift = scales * np.linalg.solve(system * np.outer(scales, scales), scales * descent)
-        own.translate(np.append(-shift, 0))
+        own.translate(np.concatenate([-shift, [0]]))
         matrix = np.eye(len(moments))
         matrix[:-1, -1] = shift
         other.transform(matrix, spreads=other is self.variables and other.side.full)

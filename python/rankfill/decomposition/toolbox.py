@@ -71,7 +71,7 @@ def approximate(
                 break
             k = min(most, 3 * k)
     rank = int(np.argmax(tails <= allowed)) if rank is None else rank
-    s = np.append(found.s, 0)
+    s = np.concatenate([found.s, [0]])
     errors = (math.sqrt(tails[rank] / total), float(s[rank] / s[0])) if total else (0.0, 0.0)
     return Approximation(found._replace(s=found.s * unit).leading(rank), *errors)
 

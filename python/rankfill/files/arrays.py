@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,8 @@ def _matrix_market(path: Path) -> Any:
             f"{path} declares more entries than it can hold: it is cut short, or damaged"
         )
     limits.require_memory(32 * count, f"the entries of {path}")
-    with formats.parsing(path, "Matrix Market"):
+    # SciPy warns that the class of its result will change, and either will do.
+    with formats.parsing(path, "Matrix Market"), warnings.catch_warnings(action="ignore"):
         return scipy.io.mmread(str(path))
 
 

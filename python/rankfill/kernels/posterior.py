@@ -74,7 +74,7 @@ def infer_rows(
         )
         covariance = inverse * np.outer(scales, scales)
         spreads[i] = pack(covariance) if full else covariance.diagonal()
-        factors = np.append(x[:-1], 1)
+        factors = np.concatenate([x[:-1], [1]])
         losses[i] = w @ (target - design @ x) ** 2 + factors @ doubt @ factors
         losses[i] += np.sum(covariance * curvature)
         log_determinant += np.linalg.slogdet(covariance)[1]

@@ -58,7 +58,10 @@ def sgd_epoch(
             for first in range(splits[block, i], splits[block + 1, i], 4):
                 e = np.arange(first, min(first + 4, splits[block + 1, i]))
                 j = index.columns[e]
-                u, v = np.append(x[i, :-1], 1), np.column_stack([z[j, :-1], np.ones(len(e))])
+                u, v = (
+                    np.concatenate([x[i, :-1], [1]]),
+                    np.column_stack([z[j, :-1], np.ones(len(e))]),
+                )
                 reach = w[e] * (rows.steps[i] * z_sizes[j] + cols.steps[j] * x_sizes[i])
                 r = w[e] * (y[e] - v @ x[i] - z[j, -1]) / np.maximum(1, reach)
                 row_descent = r @ v - len(e) * rows.shrinks[i] * (x[i] - pulls[i])

@@ -104,8 +104,8 @@ def _leading_triplets(operator: Operator, k: int, seed: int) -> tuple[Array, Arr
         return np.eye(m, k), np.zeros(k), np.eye(n, k)
     implicit = LinearOperator(
         (m, n),
-        matvec=lambda x: _product(operator, x.reshape(n, 1), transposed=False) / size,
-        rmatvec=lambda x: _product(operator, x.reshape(m, 1), transposed=True) / size,
+        matvec=lambda x: _product(operator, x.reshape(n, 1), transposed=False)[:, 0] / size,
+        rmatvec=lambda x: _product(operator, x.reshape(m, 1), transposed=True)[:, 0] / size,
         dtype=np.float64,
     )
     u, s, vt = svds(implicit, k, v0=rng.standard_normal(min(m, n)))

@@ -59,7 +59,7 @@ def best_columns(
     right = np.column_stack([surface.right, surface.col_bias.astype(dtype)])
     best, scores = kernels.top_n(left, right, *seen, n)
     if candidates is not None:
-        best = np.append(candidates, -1)[best]
+        best = np.concatenate([candidates, [-1]])[best]
     return best, surface.clip(scores + (surface.mean + surface.row_bias)[:, None])
 
 
