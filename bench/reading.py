@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bench.spec import Shared
-from rankfill import kernels
 from rankfill.files import long, tables
 from rankfill.files.formats import Reading
 
 
-def ours(path: Path, n_threads: int | None) -> None:
+def ours(path: Path) -> None:
     """All that the commands do before they fit: the entries come back labelled, checked and sorted."""
-    with kernels.use(n_threads=n_threads):
-        long.read_long(tables.open_entries(path, Reading(), [None] * 3), "error")
+    long.read_long(tables.open_entries(path, Reading(), [None] * 3), "error")
 
 
 split = Shared(Path("../shared"), 0).workload("ratings_10m")
@@ -32,13 +30,13 @@ with tempfile.TemporaryDirectory() as folder:
     file = Path(folder, "ratings.csv")
     calls = {
         "pandas": lambda: pd.read_csv(file),
-        "rankfill": lambda: ours(file, None),
-        "on one thread": lambda: ours(file, 1),
+        "rankfill, to coded labels": lambda: tables.open_entries(file, Reading(), [None] * 3),
+        "to sorted entries": lambda: ours(file),
     }
     for form, table in forms.items():
         table.to_csv(file, index=False)
         seconds = {name: [] for name in calls}
-        for _ in range(5):
+        for _ in range(9):
             for name, call in calls.items():
                 start = time.perf_counter()
                 call()

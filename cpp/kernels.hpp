@@ -25,6 +25,10 @@ template <class T>
 void copy_cells(View<T> cells, View<bool> known, T* out, std::int32_t* columns,
                 const std::int64_t* offsets);
 
+// ---- encode.cpp
+
+std::vector<std::int64_t> encode_keys(View<std::uint64_t> keys, std::int32_t* codes);
+
 // ---- sampled.cpp
 
 struct Summary {

@@ -20,7 +20,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankfill as rf
 from problems import from_ratings, planted, ratings
 from rankfill.cli import main
-from rankfill.files import bulk
 from rankfill.files.grammar import Grammar
 
 VALUES = (planted((30, 5), 1, observed=0.85, noise=0.1)[0] * [1, 1, 1, 1, 900]).round(2)
@@ -143,8 +142,7 @@ LONG = {
 
 @pytest.mark.parametrize("name", LONG)
 @pytest.mark.parametrize("file", ["in.csv", "in.dat.gz"])
-def test_a_long_file_as_people_save_it(run, monkeypatch, name, file):
-    monkeypatch.setattr(bulk, "_PIECE", 700)
+def test_a_long_file_as_people_save_it(run, name, file):
     Path(file).write_bytes((gzip.compress if "gz" in file else bytes)(LONG[name].encode()))
     run(f"complete {file} --long --method als --rank 1 --lam 1 --save model")
     fit, expected = rf.load("model"), rf.als(from_ratings(RATINGS), 1, 1)

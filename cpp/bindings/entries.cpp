@@ -46,6 +46,13 @@ py::object py_index_cells(py::array cells, py::object known, py::object weights)
   });
 }
 
+py::object py_encode_keys(py::object keys) {
+  const auto view = matrix_of<std::uint64_t>(keys);
+  py::array_t<std::int32_t> codes(view.rows);
+  const auto first = without_gil([&, to = codes.mutable_data()] { return encode_keys(view, to); });
+  return py::make_tuple(py::array_t<std::int64_t>(first.size(), first.data()), codes);
+}
+
 py::object py_summarize(py::array values, py::object weights) {
   const Size size = values.size();
   const Reals y = reals_of(values, size), w = reals_of(weights, size);
@@ -218,6 +225,7 @@ void bind_entries(py::module_& m) {
   m.def("build_index", py_build_index, "rows"_a, "cols"_a, "values"_a, "weights"_a, "shape"_a);
   m.def("transpose", py_transpose, "index"_a, "dtype"_a);
   m.def("index_cells", py_index_cells, "cells"_a, "known"_a, "weights"_a);
+  m.def("encode_keys", py_encode_keys, "keys"_a);
   m.def("summarize", py_summarize, "values"_a, "weights"_a = py::none());
   m.def("summarize_rows", py_summarize_rows, "index"_a);
   m.def("residuals", py_residuals, "index"_a, "left"_a, "right"_a, "row_bias"_a = py::none(),

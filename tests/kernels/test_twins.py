@@ -268,3 +268,8 @@ def test_patch_groups(rng, shape, size):
     compare(
         kernels.shrink_patches, image, kernels.match_patches(*arguments), size, 900.0, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize(("shape", "kinds"), [((1, 1), 1), ((9000, 1), 3000), ((9000, 3), 12)])
+def test_encode_keys(rng, shape, kinds):
+    compare(kernels.encode_keys, rng.integers(kinds, size=shape, dtype=np.uint64) << np.uint64(50))

@@ -1,12 +1,11 @@
 """The quick way through a long text file with one observation a line.
 
 Labels must stay text until all are known, since 007 is not 7. They are read as fixed-width bytes, which
-costs no more than reading integers, and pieces of the file are read side by side.
+costs no more than reading integers.
 """
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -17,12 +16,9 @@ import pandas as pd
 
 from rankfill import kernels
 from rankfill.checks import Array
-from rankfill.files import formats
 from rankfill.files.delimited import TextFile
 from rankfill.files.grammar import HOLES
 from rankfill.files.sheet import Sheet, plain_index
-
-_PIECE = 2**24  # bytes
 
 
 def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) -> Sheet | None:
@@ -52,71 +48,44 @@ def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) ->
     if doubled == 2:
         options["sep"] = ":"
 
-    def read(span: tuple[int, int] | None) -> tuple[Any, ...]:
-        source: Any = file.path
-        if span is not None:
-            with open(file.path, "rb") as raw:
-                raw.seek(span[0])
-                source = io.BytesIO(raw.read(span[1] - span[0]))
-        piece = pd.read_csv(source, skiprows=0 if span and span[0] else first - 1, **options)
-        if piece.shape[1] != width or (
-            doubled == 2 and any(piece[p].to_numpy().any() for p in range(1, width, 2))
-        ):
-            raise ValueError("the lines differ")
-        return (
-            *_encode(np.asarray(piece[row], labels)),
-            *_encode(np.asarray(piece[col], labels)),
-            piece[value].to_numpy(),
-        )
-
     try:
-        with ThreadPoolExecutor(kernels.thread_count()) as pool:
-            try:
-                pieces = list(zip(*pool.map(read, _spans(file)), strict=True))
-                rows, cols = pool.map(_joined, pieces[0:4:2], pieces[1:4:2])
-            finally:
-                pool.shutdown(cancel_futures=True)
+        lines = pd.read_csv(file.path, skiprows=first - 1, **options)
     except (ValueError, EOFError, OSError):
         return None
-    if any("" in side.categories.str.strip() for side in (rows, cols)):
+    between = range(1, width, 2) if doubled == 2 else ()
+    if lines.shape[1] != width or any(
+        np.asarray(lines[place], "S1").view(np.uint8).any() for place in between
+    ):
         return None
-    cells = pd.DataFrame({0: rows, 1: cols, 2: np.concatenate(pieces[4])}, copy=False)
-    if np.isinf(cells[2].to_numpy()).any():
+    with ThreadPoolExecutor(kernels.thread_count()) as pool:
+        rows, cols = pool.map(_encode, (np.asarray(lines[place], labels) for place in (row, col)))
+    if rows is None or cols is None or np.isinf(lines[value].to_numpy()).any():
         return None
-    return replace(head, cells=cells.set_axis(pd.RangeIndex(first, first + len(cells))))
+    cells = pd.DataFrame({0: rows, 1: cols, 2: lines[value]}, copy=False)
+    cells.index += first
+    return replace(head, cells=cells, coded=True)
 
 
-def _spans(file: TextFile) -> list[tuple[int, int] | None]:
-    """Whole lines. A cut within quotes leaves them open at the end of a piece, which is an error."""
-    if formats.is_compressed(file.path) or file.encoding != "utf-8":
-        return [None]
-    size, edges = file.path.stat().st_size, [0]
-    with open(file.path, "rb") as raw:
-        while edges[-1] < size:
-            raw.seek(edges[-1] + _PIECE)
-            raw.readline()
-            edges.append(size if raw.tell() + _PIECE // 8 > size else raw.tell())
-    return list(zip(edges, edges[1:], strict=False))
-
-
-def _encode(labels: Array) -> tuple[Array, Array]:
-    """The distinct labels, and which of them each line has."""
-    words = np.ascontiguousarray(labels).view(np.uint64).reshape(len(labels), -1)
-    codes, first = pd.factorize(words[:, 0])
-    distinct = np.asarray(first)[:, None]
-    for column in words.T[1:]:
-        more, second = pd.factorize(column)
-        codes, pairs = pd.factorize(codes * len(second) + more)
-        distinct = np.column_stack([distinct[pairs // len(second)], second[pairs % len(second)]])
-    texts = np.ascontiguousarray(distinct).view(labels.dtype).ravel()
-    if np.strings.str_len(texts).max() == labels.itemsize:
-        raise ValueError("a label may have been cut short")
-    return texts, codes.astype(np.int32)
-
-
-def _joined(labels: Sequence[Array], codes: Sequence[Array]) -> pd.Categorical:
-    texts, places = _encode(np.concatenate(labels))
-    maps = np.split(places, np.cumsum([len(each) for each in labels])[:-1])
-    joined = np.concatenate([own.take(each) for own, each in zip(maps, codes, strict=True)])
-    categories = plain_index([text.decode() for text in texts.tolist()])
-    return pd.Categorical.from_codes(joined, categories, validate=False)
+def _encode(labels: Array) -> pd.Categorical | None:
+    """As integers, if each is written just as its number would be. None if one is empty, or cut short."""
+    first, codes = kernels.encode_keys(
+        np.ascontiguousarray(labels).view(np.uint64).reshape(len(labels), -1)
+    )
+    texts = labels[first]
+    lengths = np.strings.str_len(texts)
+    if lengths.max() == labels.itemsize or not np.strings.str_len(np.strings.strip(texts)).all():
+        return None
+    digits = texts.view(np.uint8).reshape(len(texts), -1).astype(np.int64) - ord("0")
+    inside = np.arange(labels.itemsize) < lengths[:, None]
+    plain = np.all(~inside | (digits >= 0) & (digits <= 9)) and np.all(
+        (digits[:, 0] > 0) | (lengths == 1)
+    )
+    if plain and lengths.max() <= 18:
+        powers = 10 ** np.maximum(lengths[:, None] - 1 - np.arange(labels.itemsize), 0)
+        categories: pd.Index[Any] = pd.Index((digits * inside * powers).sum(axis=1))
+    else:
+        try:
+            categories = plain_index([text.decode() for text in texts.tolist()])
+        except UnicodeDecodeError:
+            return None
+    return pd.Categorical.from_codes(codes, categories, validate=False)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankfill import checks
+from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.files.grammar import tidy
 from rankfill.files.sheet import Sheet
@@ -34,13 +35,17 @@ def read_long(sheet: Sheet, duplicates: str) -> Observations:
     if sheet.cells.empty:
         raise ValueError(f"{sheet.path} has no line below its header")
     names = sheet.names if len(set(sheet.names)) == 3 else ["row", "column"]
-    sides = []
-    for place, noun in enumerate(("row", "column")):
+
+    def side(place: int) -> tuple[Axis, Array]:
         labels, codes = _coded_labels(sheet, place)
-        axis, places = Axis.encode(noun, pd.Series(labels, name=names[place]))
+        axis, places = Axis.encode(("row", "column")[place], pd.Series(labels, name=names[place]))
+        return axis, places.astype(np.int32)[codes]
+
+    with ThreadPoolExecutor(kernels.thread_count()) as pool:
+        rows, cols = pool.map(side, (0, 1))
+    for axis, _ in (rows, cols):
         _warn_of_lookalikes(axis)
-        sides.append((axis, places.astype(np.int32).take(codes)))
-    return Observations.from_codes(*sides[0], *sides[1], sheet.numbers(2), None, duplicates)
+    return Observations.from_codes(*rows, *cols, sheet.numbers(2), None, duplicates)
 
 
 def _warn_of_lookalikes(axis: Axis) -> None:
@@ -78,9 +83,10 @@ def labels_of(sheet: Sheet, place: int) -> pd.Index[Any]:
 
 def _coded_labels(sheet: Sheet, place: int) -> tuple[pd.Index[Any], Array]:
     """Integers if every label is written as one, and otherwise text, with accents in one form."""
+    cells, codes = sheet.distinct(place)
+    if cells.dtype == np.int64:
+        return pd.Index(cells), codes
     texts, codes = sheet.texts(place)
-    if not (used := np.bincount(codes, minlength=len(texts)) > 0).all():
-        texts, codes = texts[used], (np.cumsum(used) - 1)[codes]
     if "" in texts:
         line = sheet.cells.index[int(np.argmax((texts == "")[codes]))]
         raise ValueError(f"{sheet.path}, line {line}: column {sheet.names[place]!r} has no label")

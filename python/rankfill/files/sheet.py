@@ -34,6 +34,7 @@ class Sheet:
     dialect: Dialect | None = None  # None: the cells are typed
     skipped: tuple[int, ...] = ()  # lines with something on them that is not part of the table
     index_columns: int | None = None  # of a file whose columns have types: how many were its index
+    coded: bool = False  # categorical columns have no gap, and use all their categories
     _columns: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -58,13 +59,15 @@ class Sheet:
 
     def part(self, rows: Any = slice(None), cols: Any = slice(None)) -> Sheet:
         cells = self.cells.iloc[rows, cols]
-        return replace(self, cells=cells.set_axis(pd.RangeIndex(cells.shape[1]), axis=1))
+        return replace(
+            self, cells=cells.set_axis(pd.RangeIndex(cells.shape[1]), axis=1), coded=False
+        )
 
     def distinct(self, place: int) -> tuple[Any, Array]:
         """A column's distinct cells, and which of them each line has. Each is then interpreted once."""
         if place not in self._columns:
             column = self.cells[place]
-            if isinstance(column.dtype, pd.CategoricalDtype) and not column.hasnans:
+            if self.coded and isinstance(column.dtype, pd.CategoricalDtype):
                 self._columns[place] = column.cat.categories, column.array.codes
             elif column.dtype == object and pd.api.types.infer_dtype(column) == "mixed":
                 self._columns[place] = (

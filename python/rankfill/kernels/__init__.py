@@ -4,7 +4,7 @@ from rankfill.kernels.backend import build_facts, instruction_set, thread_count,
 from rankfill.kernels.cells import large_residuals, largest_residuals, pursuit_step, trim_residuals
 from rankfill.kernels.dense import column_moments, convert, inner, multiply, orthonormalize, scatter
 from rankfill.kernels.hessian import reduced_hessian
-from rankfill.kernels.index import Index, build_index, index_cells, transpose
+from rankfill.kernels.index import Index, build_index, encode_keys, index_cells, transpose
 from rankfill.kernels.patches import match_patches, shrink_patches
 from rankfill.kernels.posterior import infer_rows
 from rankfill.kernels.ranking import top_n
@@ -32,6 +32,7 @@ __all__ = [
     "build_index",
     "column_moments",
     "convert",
+    "encode_keys",
     "index_cells",
     "infer_rows",
     "inner",

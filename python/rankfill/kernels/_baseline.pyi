@@ -3,6 +3,7 @@
 from rankfill.kernels import build_index as build_index
 from rankfill.kernels import column_moments as column_moments
 from rankfill.kernels import convert as convert
+from rankfill.kernels import encode_keys as encode_keys
 from rankfill.kernels import index_cells as index_cells
 from rankfill.kernels import infer_rows as infer_rows
 from rankfill.kernels import inner as inner

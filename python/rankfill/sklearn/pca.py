@@ -28,6 +28,7 @@ class PCA(Projection):
         A count, a share of the variance, Minka's (2000) choice, or all; for sparse input too.
     tol : float, optional
         As for `rankfill.svd`: 1e-5 by default, and full precision if `svd_solver` names an exact one.
+        For sparse input, on which scikit-learn is exact by default, so are our values.
     copy, iterated_power, n_oversamples, power_iteration_normalizer
         Accepted and not used: the input is never changed, and the iteration runs to its tolerance.
 
@@ -107,6 +108,8 @@ class PCA(Projection):
     def _fit(self, X: Any, scores: bool) -> Array:
         X, wanted = self._samples(X, True, least=2), self.n_components
         tol = tolerance(self.tol, checks.choice("svd_solver", self.svd_solver, _SOLVERS))
+        if self.tol is None and self.svd_solver == "auto" and is_sparse(X):
+            tol = 1e-14  # scikit-learn's choice there is exact
         with kernels.use(n_threads=self.n_threads):
             if isinstance(wanted, str):
                 checks.choice("n_components", wanted, ("mle",))
