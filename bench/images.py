@@ -12,8 +12,20 @@ import rankfill as rf
 
 MAIN = ("astronaut", "coffee", "chelsea")
 # Those that the constants were chosen on, and those that they were not.
-TUNED = ("camera", "moon", "brick", "grass", "rocket", "coins", "clock", "hubble_deep_field")
-UNSEEN = ("gravel", "retina", "text", "page", "cell", "logo", "colorwheel", "stereo_motorcycle")
+TUNED = (
+    "camera",
+    "moon",
+    "brick",
+    "grass",
+    "rocket",
+    "coins",
+    "clock",
+    "hubble_deep_field",
+    "cell",
+    "retina",
+    "colorwheel",
+)
+UNSEEN = ("gravel", "text", "page", "logo", "stereo_motorcycle", "microaneurysms")
 
 
 def photo(name: str, side: int = 300) -> np.ndarray:

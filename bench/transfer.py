@@ -94,7 +94,9 @@ def chains() -> None:
 def report(size: int, names: tuple[str, ...], rows: list) -> None:
     means, errors = np.mean(rows, axis=0), np.std(rows, axis=0) / len(rows) ** 0.5
     parts = (
-        f"{name} {means[2 * i]:.3f} +- {errors[2 * i]:.3f} ({means[2 * i + 1]:.3f})"
+        f"{name} {means[2 * i]:.3f} +- {errors[2 * i]:.3f} ({means[2 * i + 1]:.3f})".replace(
+            " (nan)", ""
+        )
         for i, name in enumerate(names)
     )
     print(f"  {size:>7,}:", "; ".join(parts), flush=True)

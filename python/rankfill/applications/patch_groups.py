@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankfill import kernels
-from rankfill.applications.smooth_fill import smooth_fill
+from rankfill.applications.smooth_fill import laplacian, smooth_fill
 from rankfill.checks import Array
 from rankfill.iteration import Progress
 
@@ -38,13 +38,16 @@ QUALITIES = {
 def fill_by_patches(image: Array, missing: Array, runs: list[Run], progress: Progress) -> Array:
     """`image` is float32, with a range of about 1."""
     filled = np.ascontiguousarray(smooth_fill(image, missing))
-    values = np.mean([_run(filled, missing, run, progress) for run in runs], axis=0)
+    # In a very smooth image, the usual noise would drown what detail there is.
+    roughness = math.sqrt(np.mean(laplacian(filled)[~missing] ** 2, dtype=np.float64))
+    unit = min(1.0, max((roughness / 0.03) ** 1.5, 0.05))
+    values = np.mean([_run(filled, missing, run, unit, progress) for run in runs], axis=0)
     progress.close()
     filled[missing] = values + _SMOOTH_SHARE * (filled[missing] - values)
     return filled
 
 
-def _run(start: Array, missing: Array, run: Run, progress: Progress) -> Array:
+def _run(start: Array, missing: Array, run: Run, unit: float, progress: Progress) -> Array:
     """The missing values. Each round shrinks the groups as if they held some noise, less each time."""
     height, width, channels = start.shape
     size = min(run.size, height, width)
@@ -58,7 +61,7 @@ def _run(start: Array, missing: Array, run: Run, progress: Progress) -> Array:
             current.ravel()[places] = values
             corners = _leaders(wanting, max(size - 1, 1), turn // 2, width)
             groups = kernels.match_patches(current, corners, size, _REACH, count)
-        shrunk = kernels.shrink_patches(ahead, groups, size, float(edge * noise**2))
+        shrunk = kernels.shrink_patches(ahead, groups, size, float(edge * (unit * noise) ** 2))
         last, values = values, shrunk.ravel()[places]
         ahead.ravel()[places] = values + run.momentum * (values - last)
         progress.advance(f"round {turn + 1} of {run.rounds}")

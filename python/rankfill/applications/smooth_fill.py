@@ -27,12 +27,12 @@ def smooth_fill(image: Array, missing: Array) -> Array:
     start = np.where(missing, coarse.repeat(2, 0).repeat(2, 1)[:height, :width], image)
 
     def bending(x: Array) -> Array:
-        return np.asarray(_laplacian(_laplacian(x)) * missing)
+        return np.asarray(laplacian(laplacian(x)) * missing)
 
     return np.asarray(start + conjugate_gradients(bending, -bending(start), np.copy, 1e-3, _STEPS))
 
 
-def _laplacian(x: Array) -> Array:
+def laplacian(x: Array) -> Array:
     result = np.zeros_like(x)
     for own, lines in ((result, x), (result.swapaxes(0, 1), x.swapaxes(0, 1))):
         steps = lines[1:] - lines[:-1]
