@@ -56,7 +56,7 @@ def test_exact_anchors_recover_exactly(rng, backend):
     found = rf.anchored_decomposition(
         X, rf.svd(old, 3), extra_rank=2, edits=6, tol=1e-14, backend=backend
     )
-    assert error(found.low_rank.to_dense(), truth) < 1e-12
+    assert error(found.low_rank.to_dense(), truth) < 2e-13
 
 
 @pytest.mark.filterwarnings("ignore::rankfill.ConvergenceWarning")

@@ -48,7 +48,8 @@ class Alternation:
     def descend(self, edits: Spikes, last: Core | None = None) -> Fitted:
         """`last`, if given, must have the rank that the budgets ask for."""
         anchors, controls, (extra_rank, count) = self.anchors, self.controls, self.budgets
-        tol = max(controls.tol, 10 * float(np.finfo(self.cells.dtype).eps))
+        rounding = 10 * float(np.finfo(self.cells.dtype).eps)
+        tol = max(controls.tol, rounding)
         refinements = _REFINEMENTS if self.refine and extra_rank else 0
         loop = Loop(replace(controls, max_iter=max(controls.max_iter, 2 * refinements)))
         settled, objective = False, math.inf
@@ -64,9 +65,9 @@ class Alternation:
                 core = target.extended(extra_rank, tol**2, self.rng, last)
             # That step ignores the blocks that link the anchors to new directions, so it may fit worse.
             if last is not None and extra_rank:
-                core = max(
-                    core, target.core(last.u, last.v), key=lambda each: np.linalg.norm(each.a)
-                )
+                kept = target.core(last.u, last.v)
+                if np.linalg.norm(kept.a) > (1 + rounding) * np.linalg.norm(core.a):
+                    core = kept
             before, (edits, objective) = edits, best_edits(self.cells, core, anchors, count)
             if last is None:  # with nothing to alternate with, one round is all
                 error = math.inf if count else 0.0
