@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,19 +46,14 @@ class Source:
                 raise ValueError(
                     "--wide, --labels and --ignore are for a table, and not for a long file"
                 )
-            if args.header is None and not all(name is None or name.isdigit() for name in names):
-                reading = reading._replace(header=True)
-            sheet = tables.open_entries(args.file, reading, names)
+            sheet = tables.open_entries(args.file, _naming(reading, names), names)
             tables.tell_of_skipped(sheet)
             return cls(long.read_long(sheet, args.duplicates))
         if formats.kind(args.file) in formats.ARRAYS and not (args.labels or args.ignore):
             from rankfill.files.arrays import read_observations
 
             return cls(read_observations(args.file, reading, args.duplicates))
-        if args.header is None and any(
-            not name.isdigit() for name in filter(None, (args.labels, *args.ignore))
-        ):
-            reading = reading._replace(header=True)
+        reading = _naming(reading, (args.labels, *args.ignore))
         table = wide.WideTable(_wide_sheet(args, reading), args.labels, args.ignore)
         if not args.wide:
             table.refuse_long()
@@ -78,6 +74,12 @@ class Source:
             write_matrix(matrix, self.data.row_labels, self.data.col_labels, path)
         else:
             self.table.write(matrix, path, everywhere)
+
+
+def _naming(reading: formats.Reading, columns: Iterable[str | None]) -> formats.Reading:
+    """A column that is asked for by name, and not by number, implies a header."""
+    named = any(not name.isdigit() for name in filter(None, columns))
+    return reading._replace(header=True) if named and reading.header is None else reading
 
 
 def _wide_sheet(args: argparse.Namespace, reading: formats.Reading) -> Sheet:

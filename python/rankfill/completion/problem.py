@@ -23,6 +23,7 @@ from rankfill.model.ranking import Pattern
 from rankfill.model.ridge import Ridge
 from rankfill.model.validation import Validation, choose_penalty
 from rankfill.observations import Axis, Entries, Observations, as_observations
+from rankfill.observations.labels import warn_of_empty
 
 
 class Options(TypedDict, total=False):
@@ -263,11 +264,6 @@ def rough(controls: Controls, max_iter: int, tol: float) -> Controls:
 def warn_of_empty_lines(
     data: Observations, entries: Entries, sides: Sequence[bool] = (True, True)
 ) -> None:
-    parts = []
-    for axis, side in compress([(data.row_axis, entries), (data.col_axis, entries.T)], sides):
-        empty = np.flatnonzero(side.counts() == 0)
-        if len(empty):
-            parts.append(axis.listing(empty))
-    if parts:
-        message = f"no entry in {', nor in '.join(parts)}: only baseline values are predicted there"
-        checks.warn(message, checks.DataWarning)
+    chosen = compress([(data.row_axis, entries), (data.col_axis, entries.T)], sides)
+    counts = ((axis, side.counts()) for axis, side in chosen)
+    warn_of_empty(counts, "only baseline values are predicted there")

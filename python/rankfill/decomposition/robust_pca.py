@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels
-from rankfill.checks import Array
 from rankfill.decomposition.corrupted import Corrupted
-from rankfill.decomposition.inputs import Labels, whole_matrix
+from rankfill.decomposition.inputs import whole_matrix
 from rankfill.decomposition.projections import project
 from rankfill.decomposition.pursuit import pursue
 from rankfill.decomposition.result import Decomposition
 from rankfill.iteration import Controls, Report, Step
 from rankfill.linalg import LowRank
 from rankfill.observations import Axis
+from rankfill.observations.labels import warn_of_empty
 
 
 def robust_pca(
@@ -85,7 +85,8 @@ def robust_pca(
         if rank is not None:
             checks.integer("rank", rank, 0, min(m, n))
         counts = (x.col_counts, x.row_counts) if m < n else (x.row_counts, x.col_counts)
-        _warn_of_empty_lines(*counts, rows, cols)
+        axes = Axis("row", m, rows), Axis("column", n, cols)
+        warn_of_empty(zip(axes, counts, strict=True), "L is zero there")
         if x.size == 0:
             low_rank = LowRank.zero(x.cells.shape, cells.dtype)
             sparse = x.beyond(*low_rank.factors(), *map(np.zeros, x.cells.shape))
@@ -123,11 +124,3 @@ def _check_choice(rank: object, lam: object, noise: object, mu: object) -> None:
         raise ValueError("lam must be positive: at 0, all of X is taken for errors")
     if noise is not None and mu is not None:
         raise ValueError("noise only sets mu; give one or the other")
-
-
-def _warn_of_empty_lines(row_counts: Array, col_counts: Array, rows: Labels, cols: Labels) -> None:
-    sides = Axis("row", len(row_counts), rows), Axis("column", len(col_counts), cols)
-    empty = [np.flatnonzero(counts == 0) for counts in (row_counts, col_counts)]
-    parts = [axis.listing(lines) for axis, lines in zip(sides, empty, strict=True) if len(lines)]
-    if parts:
-        checks.warn(f"no entry in {', nor in '.join(parts)}: L is zero there", checks.DataWarning)

@@ -53,7 +53,8 @@ class Samples:
                 _with_values(turned, values * values) @ np.ones(m) - m * mean**2, 0
             )
             if np.any(squares < 1e-6 * m * mean**2):  # that difference has lost its digits
-                return Samples(self.data.tocsc())._sparse_moments()
+                exact = Samples(self.data.tocsc())
+                return exact.mean, exact.squares
         if not np.isfinite(mean).all():
             cells = self.data.tocoo()
             first = np.isfinite(cells.data).argmin()

@@ -72,11 +72,7 @@ def write_table(
     kind = formats.kind(path)
     if kind in formats.ARRAYS:
         numeric = frame.select_dtypes("number")
-        if numeric.shape[1] < frame.shape[1]:
-            checks.warn(
-                f"{path} holds numbers only, so labels and text are left out", checks.DataWarning
-            )
-        write_matrix(numeric.to_numpy(np.float64, na_value=np.nan), None, None, path)
+        write_numbers(numeric.to_numpy(np.float64, na_value=np.nan), frame.shape[1], path)
         return
     with replacing(path) as scratch:
         if kind == "workbook":
@@ -84,6 +80,14 @@ def write_table(
         else:
             names = [text_of(name) for name in header or range(1, frame.shape[1] + 1)]
             typed.write_parquet(frame, names, scratch, (like.index_columns or 0) if like else 0)
+
+
+def write_numbers(matrix: Any, width: int, path: Path) -> None:
+    """The numeric part of a table of `width` columns, to a format that holds nothing else."""
+    if matrix.shape[1] < width:
+        message = f"{path} holds numbers only, so labels and text are left out"
+        checks.warn(message, checks.DataWarning)
+    write_matrix(matrix, None, None, path)
 
 
 def write_matrix(matrix: Any, rows: Any, cols: Any, path: Path | None) -> None:

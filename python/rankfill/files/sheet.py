@@ -36,6 +36,7 @@ class Sheet:
     index_columns: int | None = None  # of a file whose columns have types: how many were its index
     coded: bool = False  # categorical columns have no gap, and use all their categories
     _columns: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
+    _meanings: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def names(self) -> list[str]:
@@ -88,9 +89,9 @@ class Sheet:
         if self.cells[place].dtype.kind in "iuf":
             return self.grammar.interpret(self.cells[place])
         cells, codes = self.distinct(place)
-        if -1 - place not in self._columns:
-            self._columns[-1 - place] = self.grammar.interpret(cells)
-        values, words = self._columns[-1 - place]
+        if place not in self._meanings:
+            self._meanings[place] = self.grammar.interpret(cells)
+        values, words = self._meanings[place]
         return values[codes], words[codes]
 
     def numbers(self, place: int) -> Array:

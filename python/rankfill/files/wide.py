@@ -57,12 +57,7 @@ class WideTable:
         """Only the holes get new values, unless `everywhere`."""
         sheet, columns = self.sheet, dict(self.sheet.cells.items())
         if path is not None and formats.kind(path) in formats.ARRAYS:
-            if len(self.places) < len(columns):
-                checks.warn(
-                    f"{path} holds numbers only, so labels and text are left out",
-                    checks.DataWarning,
-                )
-            output.write_matrix(filled, None, None, path)
+            output.write_numbers(filled, len(columns), path)
             return
         if sheet.dialect is not None and not output.is_text(path):
             for place in set(range(len(columns))) - set(self.places):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -129,6 +129,14 @@ class Axis:
             self.labels.names
         )
         return Axis(self.noun, len(union), union)
+
+
+def warn_of_empty(sides: Iterable[tuple[Axis, Array]], consequence: str) -> None:
+    """One warning for all the lines whose count of entries is zero."""
+    empty = ((axis, np.flatnonzero(counts == 0)) for axis, counts in sides)
+    parts = [axis.listing(lines) for axis, lines in empty if len(lines)]
+    if parts:
+        checks.warn(f"no entry in {', nor in '.join(parts)}: {consequence}", checks.DataWarning)
 
 
 def _plain(labels: Any) -> pd.Index[Any]:

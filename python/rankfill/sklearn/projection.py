@@ -54,13 +54,9 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
 def sound(X: Any) -> Any:
     """scikit-learn would drop a mask, and trust a sparse matrix's indices."""
-    return (
-        checked_sparse(X)
-        if is_sparse(X) and X.ndim == 2
-        else checks.reals("X", X)
-        if np.ma.is_masked(X)
-        else X
-    )
+    if is_sparse(X) and X.ndim == 2:
+        return checked_sparse(X)
+    return checks.reals("X", X) if np.ma.is_masked(X) else X
 
 
 def tolerance(tol: float | None, solver: str) -> float:
