@@ -1,4 +1,8 @@
+import _thread
 import importlib
+import signal
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -57,3 +61,19 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def ctrl_c():
+    """A block that must end by the Ctrl-C which comes after so many seconds."""
+
+    @contextmanager
+    def block(after):
+        timer = threading.Timer(after, _thread.interrupt_main)
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            timer.start()
+            yield
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    yield block
+    signal.signal(signal.SIGINT, before)

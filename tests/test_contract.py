@@ -230,6 +230,18 @@ def test_stopping(solve):
     assert not stopped.converged
 
 
+def test_ctrl_c_ends_a_run(solve, ctrl_c):
+    with ctrl_c(after=0.05):
+        solve(TABLE, max_iter=10**9, tol=0)
+
+
+def test_repeated_positions_are_never_summed(solve, fit):
+    rows, cols = (np.append(places, places[0]) for places in np.nonzero(KNOWN))
+    assert_array_equal(solve(sp.coo_array((TABLE[rows, cols], (rows, cols)))).u, fit.u)
+    with pytest.raises(ValueError, match="given as both"):
+        solve(sp.coo_array((np.append(TABLE[KNOWN], 99), (rows, cols))))
+
+
 def test_progress_is_shown_only_when_asked(solve, capsys):
     solve(TABLE)
     assert capsys.readouterr() == ("", "")

@@ -1,14 +1,13 @@
 """What every public function that is not a completion solver promises; test_contract.py has those."""
 
-import _thread
 import copy
 import inspect
 import multiprocessing
 import pickle
-import signal
+import re
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +18,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_info
 
 import rankfill as rf
 from problems import error
+from rankfill import lapack
 from rankfill.completion import SOLVERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankfill.DataWarning")
@@ -202,6 +203,28 @@ def test_rescaled_data_gives_the_rescaled_answer(case, dtype, factor):
     assert error(found, answer(case, case.data)) < (2e-3 if dtype == np.float32 else 1e-5)
 
 
+@pytest.mark.parametrize("name", ["pca", "PCA", "lda", "LDA", "inpaint", "identify_system"])
+def test_float32_around_a_large_offset(name):
+    """These model a mean. The numbers are whole, so float32 holds them exactly."""
+    case = CASES[name]
+    if name == "identify_system":
+        case = case._replace(answer=lambda found: np.abs(np.linalg.eigvals(found.A)).max())
+    shifted = answer(case, (case.data + 1e6).astype(np.float32)) - 1e6 * (name == "inpaint")
+    assert error(shifted, answer(case, case.data)) < 2e-3
+
+
+@cases(lambda case: case.data is MATRIX)
+def test_repeated_positions_are_never_summed_in_silence(case):
+    rows, cols = (np.append(places.ravel(), 1) for places in np.indices(MATRIX.shape))
+    twice = sp.coo_array((np.append(MATRIX, 5), (rows, cols)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        with pytest.raises(
+            (ValueError, TypeError, rf.DataWarning), match="once|both|(?i:sparse)|coo"
+        ):
+            case.call(twice)
+
+
 @cases(lambda case: case.options)
 def test_threads_and_backends(case):
     expected = answer(case, case.data, n_threads=1)
@@ -297,6 +320,71 @@ def test_any_small_matrix_gets_a_finite_answer_or_a_clear_error(case, data):
         assert np.isfinite(found).all() or case is CASES["diagnose"]
 
 
+def whole_numbers(data, shape):
+    """Zeros, a constant, or noise, in any dtype and direction."""
+    rng = np.random.default_rng(data.draw(st.integers(0, 99)))
+    cells = rng.integers(-3, 4, shape) * data.draw(st.sampled_from([0, 1, 1]))
+    cells = (cells + data.draw(st.sampled_from([0, 7]))).astype(data.draw(st.sampled_from("fdi")))
+    return cells[:: data.draw(st.sampled_from([1, -1]))], rng
+
+
+def with_holes(data, cells, rng):
+    return np.where(
+        rng.random(cells.shape) < data.draw(st.sampled_from([0, 0.3, 0.9])), np.nan, cells
+    )
+
+
+@pytest.mark.parametrize("name", ["split_signal", "identify_system"])
+@pytest.mark.filterwarnings("ignore::rankfill.ConvergenceWarning")
+@given(data=st.data())
+def test_any_short_signal_gets_a_finite_answer_or_a_clear_error(name, data):
+    case = CASES[name]
+    values, rng = whole_numbers(data, data.draw(st.integers(1, 60)))
+    try:
+        result = case.call(with_holes(data, values, rng) if case.holes else values)
+    except ValueError as fault:
+        assert "sample" in str(fault)  # noqa: PT017
+    else:
+        assert np.isfinite(result.A if case.holes else result.components).all()
+
+
+@pytest.mark.filterwarnings("ignore::rankfill.ConvergenceWarning")
+@given(data=st.data())
+def test_any_few_points_are_placed_or_clearly_refused(data):
+    points, rng = whole_numbers(data, (data.draw(st.integers(1, 14)), 2))
+    distances = with_holes(data, cdist(points, points), rng)
+    try:
+        found = rf.localize(distances, data.draw(st.integers(1, 3)))
+    except ValueError as fault:
+        assert re.search("distance|dim", str(fault))  # noqa: PT017
+    else:
+        assert len(found.positions) == len(points)
+        assert np.isfinite(found.positions).all()
+
+
+@given(data=st.data())
+def test_any_small_stable_system_is_reduced_to_its_visible_states(data):
+    states, inputs, outputs = (data.draw(st.integers(1, most)) for most in (6, 3, 3))
+    a, b, c = (
+        whole_numbers(data, shape)[0]
+        for shape in [(states,) * 2, (states, inputs), (outputs, states)]
+    )
+    a = a - 100 * np.eye(states)
+    small = rf.reduce_model((a, b, c, 0))
+    assert small.order <= min(rf.controllability_rank(a, b), rf.observability_rank(a, c))
+    gain = small.C @ np.linalg.solve(small.A, small.B)
+    assert_allclose(gain, c @ np.linalg.solve(a, b), atol=1e-9)
+
+
+@given(data=st.data())
+def test_any_small_counts_give_transition_probabilities(data):
+    counts = np.abs(whole_numbers(data, (data.draw(st.integers(1, 9)),) * 2)[0])
+    counts[0, 0] += 1
+    found = answer(CASES["estimate_transitions"], counts)
+    assert found.min() >= 0
+    assert_allclose(found.sum(axis=1), 1, rtol=1e-5)
+
+
 def test_an_option_of_zero_means_zero():
     assert (
         rf.svd(MATRIX, 0).rank
@@ -338,20 +426,26 @@ def test_running_out_of_iterations_is_reported():
             assert not call().converged
 
 
-@pytest.mark.parametrize(
-    "endless",
-    [
-        lambda a: rf.robust_pca(a, max_iter=10**9, tol=0),
-        lambda a: rf.robust_pca(a, 2, max_iter=10**9, tol=0),
-        lambda a: rf.anchored_decomposition(a, extra_rank=2, edits=5, max_iter=10**9, tol=0),
-        lambda a: rf.localize(CASES["localize"].data, max_iter=10**9, tol=0),
-    ],
-)
-def test_ctrl_c_ends_a_run(request, endless):
-    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    timer = threading.Timer(0.2, _thread.interrupt_main)
-    request.addfinalizer(timer.cancel)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        endless(MATRIX)
+@cases()
+def test_ctrl_c_ends_a_call_and_harms_no_later_one(case, ctrl_c):
+    expected, pools = answer(case, case.data), threadpool_info()
+    with ctrl_c(after=0.01):
+        while True:
+            case.call(case.data)
+    assert_array_equal(answer(case, case.data), expected)
+    assert threadpool_info() == pools
+
+
+def test_ctrl_c_does_not_wait_for_lapack(ctrl_c):
+    released, ended = threading.Event(), []
+    endless = lapack.interruptible(lambda a: ended.append(released.wait(30)))
+    with ctrl_c(after=0.01):
+        endless(np.zeros((400, 400)))
+    assert not ended
+    released.set()
+
+
+def test_a_large_lapack_call_gives_its_result_or_its_error():
+    assert_array_equal(lapack.inv(2 * np.eye(400)), np.eye(400) / 2)
+    with pytest.raises(np.linalg.LinAlgError):
+        lapack.cholesky(-np.eye(400))

@@ -148,6 +148,45 @@ def test_solve_rows(rng, index, dtype, rank, steps, biased):
     )
 
 
+def test_entries_past_2_to_the_31(rng, index, dtype, tmp_path):
+    """The same rows, placed that far into files whose empty parts take no room."""
+    skip = 2**31 + 3
+
+    def placed(name, array):
+        far = np.memmap(tmp_path / name, array.dtype, "w+", shape=skip + len(array))
+        far[skip:] = array
+        return far
+
+    parts = {name: getattr(index, name) for name in ("columns", "values", "weights")}
+    far = index._replace(
+        offsets=index.offsets + skip,
+        **{name: placed(name, part) for name, part in parts.items() if part is not None},
+    )
+
+    def passes(entries, out):
+        left, right = factors(np.random.default_rng(0), entries, 7, dtype)
+        (m, n), ones = entries.shape, np.ones_like(right)
+        found = [kernels.residuals(entries, left, right, out=out), out[-len(index.columns) :]]
+        found += [kernels.sparse_product(entries, right), kernels.summarize_rows(entries)]
+        found += [kernels.solve_rows(entries, left, right, np.ones(m), steps=s) for s in (0, 2)]
+        found += kernels.infer_rows(
+            entries, left, np.ones(m), np.ones(7), None, right, ones, np.ones(n, dtype), 2
+        )
+        splits = kernels.split_rows(entries, np.array([0, n]))
+        sides = (
+            kernels.SgdSide(
+                f, np.zeros(len(f), dtype), np.full(len(f), 0.01), np.ones(len(f)), np.ones(8)
+            )
+            for f in (left, right)
+        )
+        kernels.sgd_epoch(entries, np.array([0, m]), splits, np.array([0]), *sides)
+        return leaves([*found, left, right])
+
+    near = passes(index, np.empty_like(index.values))
+    for got, expected in zip(passes(far, placed("out", index.values)), near, strict=True):
+        assert_allclose(got, expected, rtol=1e-12)
+
+
 def test_singular_rows_get_the_shortest_solution(rng, index):
     left, right = factors(rng, index, 10, np.float64)
     compare(kernels.solve_rows, index, 0 * left, right, np.zeros(len(left)), rtol=1e-7)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from rankfill import lapack
 from rankfill.applications import scaling
 from rankfill.applications.distance_graph import Graph, sums_by
 from rankfill.applications.stress import Stress
@@ -59,9 +60,7 @@ def _next_nodes(graph: Graph, x: Array, placed: Array) -> tuple[Array, Array]:
     offsets = x[old] - centres[rows]
     # |z - o|^2 = d^2 gives mean(o o') z = mean(o (|o|^2 - d^2)) / 2, and |z|^2 = mean(d^2 - |o|^2).
     excess = (offsets**2).sum(axis=1) - graph.lengths[crossing] ** 2
-    spreads, axes = np.linalg.eigh(
-        means(offsets[:, :, None] * offsets[:, None]).reshape(-1, dim, dim)
-    )
+    spreads, axes = lapack.eigh(means(offsets[:, :, None] * offsets[:, None]).reshape(-1, dim, dim))
     z = np.einsum("nij,ni->nj", axes, means(offsets * excess[:, None] / 2))
     z = np.where(spreads > 1e-9, z / np.maximum(spreads, 1e-9), 0)
     # Across the neighbours' plane the second equation is the steadier, and the first only gives the side.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, lapack
 from rankfill.applications.trajectories import count_transitions
 from rankfill.checks import Array
 from rankfill.decomposition import Decomposition
@@ -47,7 +47,7 @@ class Transitions:
         """A distribution that a step leaves unchanged; the only one, if the chain is ergodic."""
         size = len(self.matrix)
         system = np.vstack([self.matrix.T - np.eye(size), np.ones(size)])
-        shares = np.maximum(np.linalg.lstsq(system, np.eye(1, size + 1, size)[0])[0], 0)
+        shares = np.maximum(lapack.lstsq(system, np.eye(1, size + 1, size)[0])[0], 0)
         return np.asarray(shares / shares.sum())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

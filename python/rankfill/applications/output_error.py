@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.applications.system import accumulate
 from rankfill.checks import Array
 
@@ -33,7 +33,7 @@ class OutputError:
     def linear(self, a: Array, c: Array) -> Model:
         """Given A and C, the outputs are linear in all else. A mode may grow only if the record plainly
         does; otherwise it is mirrored into the unit circle."""
-        poles, modes = np.linalg.eig(a)
+        poles, modes = lapack.eig(a)
         if _radius(a) <= 1:
             return self._linear(a, c)
         poles[np.abs(poles) > 1] = 1 / poles[np.abs(poles) > 1].conj()
@@ -87,7 +87,7 @@ class OutputError:
         weight = np.sqrt(np.mean(model.residuals[self.known] ** 2) / 10 + 1e-20)
         residuals = self._model(model.a, b, model.c, model.d).residuals[self.known]
         system = np.vstack([free[self.known], weight * free[~self.known]])
-        b[:, -1] += np.linalg.lstsq(system, np.pad(residuals, (0, len(system) - len(residuals))))[0]
+        b[:, -1] += lapack.lstsq(system, np.pad(residuals, (0, len(system) - len(residuals))))[0]
         return self._model(model.a, b, model.c, model.d)
 
     def _model(self, a: Array, b: Array, c: Array, d: Array) -> Model:
@@ -136,10 +136,10 @@ class OutputError:
 
 
 def _radius(a: Array) -> float:
-    return float(np.abs(np.linalg.eigvals(a)).max(initial=0))
+    return float(np.abs(lapack.eigvals(a)).max(initial=0))
 
 
 def _solve(gram: Array, gradient: Array, damping: float) -> Array:
     scales = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     system = gram / scales / scales[:, None] + damping * np.eye(len(gram))
-    return np.asarray(np.linalg.solve(system, gradient / scales) / scales)
+    return np.asarray(lapack.solve(system, gradient / scales) / scales)

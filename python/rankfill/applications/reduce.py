@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankfill import checks
+from rankfill import checks, lapack
 from rankfill.applications.system import System
 from rankfill.checks import Array
 
@@ -56,7 +56,7 @@ def reduce_model(
     if order is not None and error is not None:
         raise ValueError("give the order or the allowed error, not both")
     a, b, c = _triangular(*_evened(whole))
-    poles = np.linalg.eigvals(a)
+    poles = lapack.eigvals(a)
     growth = poles.real if whole.dt is None else np.abs(poles) - 1
     if np.any(growth >= -4 * _EPS * np.abs(poles).max(initial=0)):
         raise ValueError(
@@ -64,7 +64,7 @@ def reduce_model(
         )
     steps = (a, b, c) if whole.dt is not None or not len(a) else _discrete(a, b, c, np.abs(poles))
     reach, sight = _gramian_root(steps[0], steps[1]), _gramian_root(steps[0].T, steps[2].T)
-    u, s, vt = np.linalg.svd(sight.T @ reach)
+    u, s, vt = lapack.svd(sight.T @ reach)
     values = np.pad(s, (0, whole.order - len(s)))
     bounds = 2 * np.append(np.cumsum(values[::-1])[::-1], 0)
     noise = whole.order * _EPS * np.linalg.norm(sight) * np.linalg.norm(reach)
@@ -92,14 +92,14 @@ def _triangular(a: Array, b: Array, c: Array) -> tuple[Array, Array, Array]:
     """In Schur form, rounding cannot move the poles of A's powers."""
     from scipy.linalg import schur
 
-    t, z = schur(a) if len(a) else (a, a)
+    t, z = lapack.interruptible(schur)(a) if len(a) else (a, a)
     return t, z.T @ b, c @ z
 
 
 def _discrete(a: Array, b: Array, c: Array, speeds: Array) -> tuple[Array, Array, Array]:
     """The bilinear transform, which keeps both Gramians."""
     shift, eye = np.sqrt(speeds.min() * speeds.max()), np.eye(len(a))
-    inverse, gain = np.linalg.inv(shift * eye - a), np.sqrt(2 * shift)
+    inverse, gain = lapack.inv(shift * eye - a), np.sqrt(2 * shift)
     return inverse @ (shift * eye + a), gain * inverse @ b, gain * c @ inverse
 
 
@@ -107,7 +107,7 @@ def _gramian_root(a: Array, b: Array) -> Array:
     """Z with Z Z' = sum A^k B B' A'^k, by doubling. Forming that sum would lose half the digits."""
     for _ in range(64):
         more = a @ b
-        b = np.linalg.qr(np.hstack([b, more]).T)[1].T
+        b = lapack.qr(np.hstack([b, more]).T)[1].T
         if np.abs(a).max(initial=0) < _EPS:
             break
         a = a @ a
@@ -133,17 +133,17 @@ def controllability_rank(A: Any, B: Any = None) -> int:
     while block.size and basis.shape[1] < len(a):
         for _ in range(2):
             block = block - basis @ (basis.T @ block)
-        u, s, _ = np.linalg.svd(block, full_matrices=False)
+        u, s, _ = lapack.svd(block, full_matrices=False)
         basis, block = np.hstack([basis, u[:, s > noise]]), a @ u[:, s > noise]
     return _without_hidden_modes(basis.T @ a @ basis, basis.T @ inputs, noise)
 
 
 def _without_hidden_modes(a: Array, b: Array, noise: float) -> int:
     """Rounding can grow from step to step until a mode seems reached. Hautus's test finds it again."""
-    poles, modes = np.linalg.eig(a.T)
+    poles, modes = lapack.eig(a.T)
     repeated = (np.abs(poles - poles[:, None]) < 1e-7).sum(axis=1) > 1
     for pole in poles[repeated | (np.linalg.norm(modes.T @ b, axis=1) < 1e-7)]:
-        u, s, _ = np.linalg.svd(np.hstack([a - pole * np.eye(len(a)), b]), full_matrices=False)
+        u, s, _ = lapack.svd(np.hstack([a - pole * np.eye(len(a)), b]), full_matrices=False)
         rest = u[:, s > noise]
         a, b = rest.conj().T @ a @ rest, rest.conj().T @ b
     return len(a)

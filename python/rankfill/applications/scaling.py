@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from rankfill import lapack
 from rankfill.applications.distance_graph import Graph
 from rankfill.checks import Array
 from rankfill.completion.gauss_newton import gauss_newton
@@ -22,7 +23,7 @@ def by_paths(graph: Graph, dim: int, rng: np.random.Generator) -> Array:
     squares = dijkstra(graph.matrix, indices=landmarks) ** 2
     own = squares[:, landmarks]
     means = own.mean(axis=0)
-    values, vectors = np.linalg.eigh(-0.5 * (own - means - means[:, None] + means.mean()))
+    values, vectors = lapack.eigh(-0.5 * (own - means - means[:, None] + means.mean()))
     live = np.flatnonzero(values > 1e-12 * values[-1])[::-1][:dim]
     positions = -0.5 * (squares.T - means) @ (vectors[:, live] / np.sqrt(values[live]))
     return np.pad(positions, ((0, 0), (0, dim - len(live))))
@@ -35,9 +36,9 @@ def by_completion(graph: Graph, dim: int, rng: np.random.Generator) -> Array:
     squares = Observations(next(ends), next(ends), np.pad(known.data**2, (0, n)), (n, n))
     fit = gauss_newton(squares, min(dim + 2, n), random_state=rng)
     left, right = (side - side.mean(axis=0) for side in fit.low_rank.factors())
-    basis = np.linalg.qr(np.hstack([left, right]))[0]
+    basis = lapack.qr(np.hstack([left, right]))[0]
     core = (basis.T @ left) @ (right.T @ basis)
-    values, vectors = np.linalg.eigh(-0.25 * (core + core.T))
+    values, vectors = lapack.eigh(-0.25 * (core + core.T))
     positions = (basis @ vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1][:, :dim]
     return np.pad(positions, ((0, 0), (0, dim - positions.shape[1])))
 
@@ -45,5 +46,5 @@ def by_completion(graph: Graph, dim: int, rng: np.random.Generator) -> Array:
 def aligned(positions: Array, nodes: Array, targets: Array) -> Array:
     """Moved, turned and perhaps mirrored, so that `nodes` lie nearest to `targets`."""
     centred, centre = positions - positions[nodes].mean(axis=0), targets.mean(axis=0)
-    u, _, vt = np.linalg.svd(centred[nodes].T @ (targets - centre))
+    u, _, vt = lapack.svd(centred[nodes].T @ (targets - centre))
     return np.asarray(centred @ (u @ vt) + centre)

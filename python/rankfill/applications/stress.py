@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from rankfill import lapack
 from rankfill.applications.distance_graph import Graph, sums_by
 from rankfill.checks import Array
 from rankfill.iteration import Controls, Loop, Report
@@ -88,7 +89,7 @@ class Stress:
         centres = sums(near, rows) / degrees
         offsets = near - centres[rows]
         scatter = sums(offsets[:, :, None] * offsets[:, None], rows).reshape(n, dim, dim)
-        normals = np.linalg.eigh(scatter)[1][:, :, 0]
+        normals = lapack.eigh(scatter)[1][:, :, 0]
         moved = x - 2 * normals * ((x - centres) * normals).sum(axis=1, keepdims=True)
         for _ in range(
             10

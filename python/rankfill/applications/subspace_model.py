@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.linalg import direct
 
@@ -73,4 +73,4 @@ class Windows:
 def dynamics(directions: Array, order: int, outputs: int) -> tuple[Array, Array]:
     """A and C from the leading directions, which span [C; CA; CA^2; ...]."""
     sight = directions[:, :order]
-    return np.linalg.lstsq(sight[:-outputs], sight[outputs:])[0], sight[:outputs]
+    return lapack.lstsq(sight[:-outputs], sight[outputs:])[0], sight[:outputs]

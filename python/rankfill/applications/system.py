@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankfill import checks
+from rankfill import checks, lapack
 from rankfill.checks import Array
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class System:
 
     @property
     def poles(self) -> Array:
-        return np.linalg.eigvals(self.A)
+        return lapack.eigvals(self.A)
 
     def to_scipy(self) -> StateSpace[Any, Any, Any]:
         from scipy import signal
@@ -63,9 +63,7 @@ class System:
         """(frequencies, outputs, inputs), at angular frequencies in radians per unit of time."""
         points = 1j * checks.reals("omega", omega).ravel()
         points, eye = points if self.dt is None else np.exp(points * self.dt), np.eye(self.order)
-        return np.array(
-            [self.C @ np.linalg.solve(z * eye - self.A, self.B) + self.D for z in points]
-        )
+        return np.array([self.C @ lapack.solve(z * eye - self.A, self.B) + self.D for z in points])
 
     def simulate(self, u: Any, x0: Any = None) -> Array:
         """The outputs of a discrete system, as (samples, outputs), from the state `x0` or from rest."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankfill import lapack
 from rankfill.checks import Array
 from rankfill.completion.complete import complete
 from rankfill.completion.problem import Options, open_problem
@@ -165,7 +166,7 @@ def _free_directions(entries: Entries, rank: int) -> int:
         for seed, size in enumerate(entries.shape)
     )
     inverses = inverse_grams(entries.T, left, 0.0).reshape(len(right), -1)
-    values = np.linalg.eigvalsh(entries.reduced_hessian(left, right, inverses))
+    values = lapack.eigvalsh(entries.reduced_hessian(left, right, inverses))
     return int(np.count_nonzero(values < 1e-8 * entries.counts().max())) - rank**2
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.linalg import LowRank
 from rankfill.observations import Entries
 
@@ -44,7 +44,7 @@ class Certificate:
     def _thin_norms(self) -> list[float]:
         ru = self._ru - kernels.multiply(self.x.v, self.core.T)
         grams = self.core.T @ self.core, kernels.inner(ru, ru), kernels.inner(self._rv, self._rv)
-        return [math.sqrt(np.linalg.eigvalsh(gram).max(initial=0)) for gram in grams]
+        return [math.sqrt(lapack.eigvalsh(gram).max(initial=0)) for gram in grams]
 
     def explore(
         self, k: int, floor: float, tol: float, steps: int, rng: np.random.Generator

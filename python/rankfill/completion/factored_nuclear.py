@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.completion.alternation import Alternation
 from rankfill.completion.duality import Certificate
 from rankfill.completion.problem import Estimate
@@ -135,11 +135,11 @@ class _Search:
         slope -= self.level * np.eye(len(slope))
         core = np.diag(np.append(x.s, np.zeros(count)))
         curvature = entries.curvatures(u, v)
-        values, vectors = np.linalg.eigh(core + 2 * slope / (curvature + curvature.T))
+        values, vectors = lapack.eigh(core + 2 * slope / (curvature + curvature.T))
         step = (vectors * np.maximum(values, 0)) @ vectors.T - core
         promised, bend = np.sum(slope * step), entries.energy_of(kernels.multiply(u, step), v)
         if promised < 0.7 * bend:  # the whole step would overshoot
-            values, vectors = np.linalg.eigh(core + max(promised, 0) / bend * step)
+            values, vectors = lapack.eigh(core + max(promised, 0) / bend * step)
         alive = np.flatnonzero(values > 0)[::-1]
         u, v = (kernels.multiply(side, vectors[:, alive]) for side in (u, v))
         return LowRank(u, values[alive], v.T)

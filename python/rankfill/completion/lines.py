@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.kernels.posterior import pack, unpack
 from rankfill.model.posterior import Side
@@ -71,7 +71,7 @@ class Lines:
             profile = 1 - (unexplained[:, part] @ np.full(width, 1 / width, dtype)).astype(
                 np.float64
             )
-            values, vectors = np.linalg.eigh(kernels.inner(features, features, profile)[used, used])
+            values, vectors = lapack.eigh(kernels.inner(features, features, profile)[used, used])
             values = np.outer(np.maximum(values, 0), np.maximum(totals[part], 0) / profile.sum())
             step[used, part] = vectors @ (vectors.T @ descent[used, part] / (values + ridge[part]))
             freedom[part] = np.sum(values / (values + ridge[part]), axis=0)

@@ -8,7 +8,7 @@ from functools import reduce
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.completion.spectral import follow_triplets
 from rankfill.iteration import Controls, Loop, Report
@@ -113,7 +113,7 @@ class _Chain:
                 descent = kernels.inner(a, entries.residual_product(kernels.multiply(a, z), b, b))
             # With G'G = Q diag(s^2) Q', thresholding G's singular values is a product with a small matrix.
             g = z + (descent / mu).astype(z.dtype, copy=False)
-            squares, q = np.linalg.eigh(kernels.inner(g, g))
+            squares, q = lapack.eigh(kernels.inner(g, g))
             s = np.sqrt(np.maximum(squares, 1e-300))
             shrunk = penalty.prox(s, lam / mu)
             new.factors[i] = kernels.multiply(g, q * (shrunk / s) @ q.T)
@@ -126,7 +126,7 @@ def _norm_squared(factor: Array | None) -> float:
     return (
         1.0
         if factor is None
-        else float(np.linalg.eigvalsh(kernels.inner(factor, factor)).max(initial=0))
+        else float(lapack.eigvalsh(kernels.inner(factor, factor)).max(initial=0))
     )
 
 
@@ -155,6 +155,6 @@ class _Whole:
         new = _Whole(LowRank(u, penalty.prox(s / weight, lam / weight), vt), self.rng)
         new.earlier, new.penalty = x, penalty.value(new.x.s)
         # Turn the new factors to face the old, whose signs and order the SVD does not keep.
-        p, _, qt = np.linalg.svd(kernels.inner(new._ends[1], self._ends[1]))
+        p, _, qt = lapack.svd(kernels.inner(new._ends[1], self._ends[1]))
         new._ends = kernels.multiply(new._ends[0], p @ qt), kernels.multiply(new._ends[1], p @ qt)
         return new

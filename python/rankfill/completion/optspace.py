@@ -7,7 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.completion.problem import Estimate, Options, open_problem
 from rankfill.iteration import Controls, Loop, Report
@@ -120,5 +120,5 @@ def _solve_core(entries: Entries, u: Array, core: Array, v: Array) -> LowRank:
     core = core + conjugate_gradients(
         lambda s: -gradient(blank, s), gradient(entries, core), lambda r: r / curvatures, 0.05, 20
     )
-    p, s, qt = np.linalg.svd(core)
+    p, s, qt = lapack.svd(core)
     return LowRank(kernels.multiply(u, p), s, kernels.multiply(v, qt.T).T)

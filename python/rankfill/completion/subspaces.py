@@ -10,7 +10,7 @@ from typing import Unpack
 
 import numpy as np
 
-from rankfill import checks
+from rankfill import checks, lapack
 from rankfill.completion.affinity import Affinity
 from rankfill.completion.problem import Estimate, Options, open_problem
 from rankfill.completion.subspace_fits import Columns, Union
@@ -140,14 +140,12 @@ def _new_subspaces(bases: np.ndarray, k: int) -> np.ndarray:
     """From the lowest dimension up, at most k subspaces that are not in the span of those before."""
     spans = []
     for basis in bases:
-        u, s, _ = np.linalg.svd(basis, full_matrices=False)
+        u, s, _ = lapack.svd(basis, full_matrices=False)
         spans.append(u[:, s > 1e-3 * s.max(initial=0)])
     kept: list[int] = []
     whole = np.zeros((bases.shape[1], 0))
     for place in sorted(range(len(spans)), key=lambda each: spans[each].shape[1]):
-        u, s, _ = np.linalg.svd(
-            spans[place] - whole @ (whole.T @ spans[place]), full_matrices=False
-        )
+        u, s, _ = lapack.svd(spans[place] - whole @ (whole.T @ spans[place]), full_matrices=False)
         if not kept or (len(kept) < k and np.any(s > 0.2)):
             kept.append(place)
             whole = np.hstack([whole, u[:, s > 0.2]])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.linalg.conjugate_gradients import conjugate_gradients
 from rankfill.observations import Entries
@@ -111,7 +111,7 @@ def inverse_grams(entries: Entries, other: Array, damping: float) -> Array:
     outer = (other[:, :, None] * other[:, None]).reshape(len(other), -1)
     grams = entries.weight_product(outer).reshape(-1, rank, rank)
     least = 1e-12 * np.trace(grams, axis1=1, axis2=2) + 1e-100 + damping
-    return np.linalg.inv(grams + least[:, None, None] * np.eye(rank))
+    return lapack.inv(grams + least[:, None, None] * np.eye(rank))
 
 
 def _each(matrices: Array, vectors: Array) -> Array:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.completion.lines import Lines
 from rankfill.completion.spectral import new_directions
@@ -112,7 +112,7 @@ class Variational:
         system = np.diag(count / prior) + moments[:-1, :-1]
         descent = own.total[:-1] / prior - moments[:-1, -1]
         scales = system.diagonal() ** -0.5
-        shift = scales * np.linalg.solve(system * np.outer(scales, scales), scales * descent)
+        shift = scales * lapack.solve(system * np.outer(scales, scales), scales * descent)
         own.translate(np.concatenate([-shift, [0]]))
         matrix = np.eye(len(moments))
         matrix[:-1, -1] = shift
@@ -125,7 +125,7 @@ class Variational:
         """
         both, (m, n) = (self.cases, self.variables), self.cases.entries.shape
         a, b = (_root((lines.gram + lines.spread)[:-1, :-1] / len(lines.counts)) for lines in both)
-        p, s, qt = np.linalg.svd(a.T @ b)
+        p, s, qt = lapack.svd(a.T @ b)
         turns = b @ qt.T / s, a @ p
         energies = np.ones(self.rank) / (m * n)
         for lines, turn in zip(both, turns, strict=True):
@@ -214,4 +214,4 @@ class Variational:
 
 
 def _root(moments: Array) -> Array:
-    return np.linalg.cholesky(moments + np.diag(1e-6 * moments.diagonal() + 1e-100))
+    return lapack.cholesky(moments + np.diag(1e-6 * moments.diagonal() + 1e-100))

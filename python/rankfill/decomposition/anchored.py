@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, lapack
 from rankfill.checks import Array
 from rankfill.decomposition import budgets
 from rankfill.decomposition.anchored_fit import Alternation, Budgets, Fitted
@@ -245,7 +245,7 @@ class Transfer:
 
 
 def _positive_part(u: Array, a: Array) -> LowRank:
-    values, turn = np.linalg.eigh(a)
+    values, turn = lapack.eigh(a)
     u = kernels.multiply(u, turn[:, ::-1])
     return LowRank(u, np.maximum(values[::-1], 0).astype(u.dtype), u.T).signed()
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.decomposition.anchors import Anchors, Spikes
 from rankfill.linalg import LowRank
@@ -36,7 +36,7 @@ class Core(NamedTuple):
         return float(np.linalg.norm(kernels.multiply(left, kernels.inner(right, basis))))
 
     def to_svd(self) -> LowRank:
-        p, s, qt = np.linalg.svd(self.a)
+        p, s, qt = lapack.svd(self.a)
         u, v = kernels.multiply(self.u, p), kernels.multiply(self.v, qt.T)
         return LowRank(u, s.astype(u.dtype), v.T)
 
@@ -90,7 +90,7 @@ class Corrected:
             v = leading(float(s[0])).v
         elif np.any(np.abs(signs) < 0.99):
             both = _joined(u0, np.hstack([v, u]))[:, self.anchors.rank :]
-            values, turn = np.linalg.eigh(self.core(both, both).a)
+            values, turn = lapack.eigh(self.core(both, both).a)
             v = kernels.multiply(both, turn[:, np.argsort(-np.abs(values))[:count]])
         return self.core(basis := _joined(u0, v), basis)
 
@@ -99,7 +99,7 @@ class Corrected:
         count = len(last.a) - self.anchors.rank
 
         def best(anchors: Array, image: Array) -> Array:
-            vectors = np.linalg.svd(_outside(anchors, image), full_matrices=False)[0]
+            vectors = lapack.svd(_outside(anchors, image), full_matrices=False)[0]
             return _joined(anchors, vectors[:, :count])
 
         u = best(self.anchors.u, self.times(last.v))

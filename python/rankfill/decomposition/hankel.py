@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, lapack
 from rankfill.checks import Array
 from rankfill.linalg import svd
 
@@ -85,7 +85,7 @@ def split_signal(
         # Tones of one strength share their vectors. A shift by one sample tells their frequencies apart.
         for each in mixed:
             shift = left[:-1, each].T @ left[1:, each]
-            turn = np.linalg.eigh(shift + shift.T)[1][:, ::-1]
+            turn = lapack.eigh(shift + shift.T)[1][:, ::-1]
             left[:, each], right[:, each] = left[:, each] @ turn, right[:, each] @ turn
         if not mixed:
             break

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from rankfill import checks, kernels, limits
 from rankfill.checks import Array
 from rankfill.observations import Observations, frames
-from rankfill.observations.sparse import checked_sparse, is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse, summed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,7 @@ def whole_matrix(name: str, data: Any, dtype: DTypeLike | None = None) -> Whole:
     labels: tuple[Labels, Labels] = None, None
     if is_sparse(data):
         limits.dense_size(data.shape, np.float64, f"this method needs all the cells of {name}")
-        data = checked_sparse(data).toarray()
+        data = summed(checked_sparse(data)).toarray()
     elif isinstance(data, Observations):
         if data.weights is not None:
             raise ValueError("a whole-matrix decomposition cannot honour weights")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankfill import checks, kernels
+from rankfill import checks, kernels, lapack
 from rankfill.checks import Array
 from rankfill.decomposition.inputs import Labels, full_matrix, in_column_order
 from rankfill.decomposition.samples import Samples
@@ -130,7 +130,7 @@ def lda(
         between = (means - priors @ means) * np.sqrt(priors)[:, None]
         share = whitener.choose(shrinkage, between)
         root = whitener.inverse_root(share, between)
-        _, s, vt = np.linalg.svd(between @ root, full_matrices=False)
+        _, s, vt = lapack.svd(between @ root, full_matrices=False)
     count = min(most, len(s))
     directions = np.pad(root @ vt[:count].T, ((0, 0), (0, most - count)))
     eigenvalues = np.pad(s[:count] ** 2 * m / whitener.freedom, (0, most - count))
@@ -153,7 +153,7 @@ class _Whitener:
         units = np.where(own > 1e-10 * spread, own, spread)
         self.scale = np.divide(1, units, out=np.zeros(n), where=spread > 0)
         if m >= n:
-            values, vectors = np.linalg.eigh(scatter * self.scale * self.scale[:, None])
+            values, vectors = lapack.eigh(scatter * self.scale * self.scale[:, None])
         else:
             s, vectors = direct.right_side(centred * self.scale, m, -1.0, 1e-5)
             values = s**2
@@ -183,9 +183,7 @@ class _Whitener:
     def _beyond(self, between: Array) -> Array:
         """The directions in which the class means differ, and no class varies."""
         scaled = (between * self.scale).T
-        u, s, _ = np.linalg.svd(
-            scaled - self.vectors @ (self.vectors.T @ scaled), full_matrices=False
-        )
+        u, s, _ = lapack.svd(scaled - self.vectors @ (self.vectors.T @ scaled), full_matrices=False)
         return np.asarray(u[:, s > 1e-5 * np.linalg.norm(scaled)])
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.decomposition.corrupted import Corrupted
 from rankfill.decomposition.trimming import Trimmer
@@ -128,9 +128,9 @@ def _or_with_structure(run: _Descent, controls: Controls, rng: np.random.Generat
 
 
 def _scaled(low_rank: LowRank, row_scales: Array, col_scales: Array) -> LowRank:
-    u, r = np.linalg.qr(low_rank.u * row_scales[:, None])
-    v, t = np.linalg.qr(low_rank.v * col_scales[:, None])
-    p, s, qt = np.linalg.svd(r * low_rank.s @ t.T)
+    u, r = lapack.qr(low_rank.u * row_scales[:, None])
+    v, t = lapack.qr(low_rank.v * col_scales[:, None])
+    p, s, qt = lapack.svd(r * low_rank.s @ t.T)
     return LowRank((u @ p).astype(u.dtype), s, (qt @ v.T).astype(u.dtype))
 
 
@@ -199,7 +199,7 @@ def _tangent_step(low_rank: LowRank, w: Array, length: float) -> tuple[LowRank, 
     live = int(np.count_nonzero(s))
     moved = math.hypot(np.linalg.norm(core[:live]), np.linalg.norm(core[live:, :live]))
     core[range(r), range(r)] += s
-    p, values, qt = np.linalg.svd(core, full_matrices=False)
+    p, values, qt = lapack.svd(core, full_matrices=False)
     u, v = kernels.multiply(left, p[:, :r]), kernels.multiply(right, qt[:r].T)
     return LowRank(u, values[:r], v.T), moved
 

@@ -14,9 +14,9 @@ from rankfill.checks import Array
 from rankfill.decomposition.inputs import refuse_holes
 from rankfill.linalg import LowRank, direct
 from rankfill.linalg.factors import leading_signs
-from rankfill.linalg.operators import borrowed_index, warn_of_repeats
+from rankfill.linalg.operators import borrowed_index
 from rankfill.linalg.svd import Iteration, leading_triplets
-from rankfill.observations.sparse import checked_sparse, is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse, summed
 
 
 class Samples:
@@ -24,7 +24,9 @@ class Samples:
 
     def __init__(self, data: Any, dtype: DTypeLike | None = None) -> None:
         self.sparse, self.dtype = is_sparse(data), checks.float_dtype(dtype, data.dtype)
-        self.data = _canonical(checked_sparse(data)) if self.sparse else data
+        if self.sparse and 0 in data.shape:
+            raise ValueError(f"X must have rows and columns, but its shape is {data.shape}")
+        self.data = summed(checked_sparse(data)) if self.sparse else data
         moments = self._sparse_moments() if self.sparse else kernels.column_moments(data)
         self.mean: Array = moments[0]
         self.squares: Array = moments[1]
@@ -124,19 +126,6 @@ class Samples:
 
     def _minus(self, centre: Array) -> Array:
         return np.asarray(np.subtract(self.data, centre, out=np.empty_like(self.data)))
-
-
-def _canonical(matrix: Any) -> Any:
-    """CSR or CSC, with one entry for each position."""
-    if 0 in matrix.shape:
-        raise ValueError(f"X must have rows and columns, but its shape is {matrix.shape}")
-    if matrix.format in ("csr", "csc") and matrix.has_canonical_format:
-        return matrix
-    own = matrix.tocsr(copy=True)
-    own.sum_duplicates()
-    if matrix.format in ("csr", "csc", "coo") and own.nnz < matrix.nnz:
-        warn_of_repeats(matrix.nnz - own.nnz)
-    return own
 
 
 def _with_values(matrix: Any, values: Array) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankfill import checks, kernels, limits
+from rankfill import checks, kernels, lapack, limits
 from rankfill.checks import Array
 from rankfill.decomposition.anchored import Transfer, refuse_source_budgets
 from rankfill.decomposition.anchors import Anchors
@@ -44,7 +44,7 @@ class TransferredComponents(Decomposition):
     def covariance(self) -> Array:
         """The sum of the three parts, with no eigenvalue left below a tenth of the noise."""
         total = self.to_dense() + self.noise_variance * np.eye(self.shape[0])
-        values, vectors = np.linalg.eigh(total)
+        values, vectors = lapack.eigh(total)
         lift = np.maximum(0.1 * self.noise_variance - values, 0)
         return np.asarray(total + vectors * lift @ vectors.T)
 
@@ -155,7 +155,7 @@ class _Moments:
             # The floor and the fit each need the other. From too high a floor, the edits never recover.
             noise = float(np.median(cells.diagonal()))
             if len(cells) <= 500:
-                noise = min(noise, max(float(np.quantile(np.linalg.eigvalsh(cells), 0.25)), 0.0))
+                noise = min(noise, max(float(np.quantile(lapack.eigvalsh(cells), 0.25)), 0.0))
             trial = replace(task, controls=replace(task.controls, tol=1e-3, warns=False))
             chosen = extra_rank, edits
             for _ in range(20):

@@ -6,7 +6,7 @@ import functools
 import importlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from types import ModuleType
 from typing import Any, NamedTuple, ParamSpec, TypeVar
@@ -92,12 +92,13 @@ def _choose(backend: str | None, n_threads: int | None) -> _Backend:
 @contextmanager
 def use(backend: str | None = None, n_threads: int | None = None) -> Iterator[None]:
     """Run the kernels of this block on a backend and a thread count. None inherits."""
-    token = _active.set(_choose(backend, n_threads))
+    outer = _active.get()
     try:
-        with threads.serial_blas():
+        _active.set(_choose(backend, n_threads))
+        with nullcontext() if outer else threads.serial_blas():
             yield
     finally:
-        _active.reset(token)
+        _active.set(outer)
 
 
 def kernel(twin: Callable[P, R]) -> Callable[P, R]:

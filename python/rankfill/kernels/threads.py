@@ -46,9 +46,13 @@ def cgroup_quota(membership: Path, root: Path) -> int:
 
 
 @functools.cache
-def _find_blas(scipy_is_loaded: bool) -> ThreadpoolController:
-    """The search is slow, so it is repeated only once SciPy has brought a BLAS of its own."""
-    return ThreadpoolController().select(user_api="blas")
+def _find_blas(scipy_is_loaded: bool) -> tuple[list[Any], ThreadpoolController]:
+    """The BLAS libraries, and a controller of none.
+
+    The search is slow, so it is repeated only once SciPy has brought a BLAS of its own.
+    """
+    found = ThreadpoolController()
+    return found.select(user_api="blas").lib_controllers, found.select(user_api=[])
 
 
 class _BlasLimit:
@@ -56,19 +60,25 @@ class _BlasLimit:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.holders = 0
-        self.limiter: Any = None
+        self.holders: set[object] = set()
+        self.original: dict[Any, int] = {}
 
-    @property
-    def controller(self) -> ThreadpoolController:
-        return _find_blas("scipy.linalg" in sys.modules)
-
-    def turn(self) -> Any:
-        """threadpoolctl lets only one thread change OpenBLAS until that thread leaves a `with` block.
-
-        The last solve to end need not be the first that began, so each change gets an idle block.
-        """
-        return self.controller.select(user_api=[]).limit()
+    def settle(self, holder: object, holds: bool) -> None:
+        """If Ctrl-C cuts this short, calling it again completes it."""
+        with self.lock:
+            (self.holders.add if holds else self.holders.discard)(holder)
+            if bool(self.holders) == bool(self.original):
+                return
+            libraries, idle = _find_blas("scipy.linalg" in sys.modules)
+            # threadpoolctl lets only one thread change OpenBLAS until that thread leaves a `with`
+            # block. The last solve to end need not be the first that began, so each change gets one.
+            with idle.limit():
+                if self.holders:
+                    self.original = {each: each.get_num_threads() for each in libraries}
+                for library, count in self.original.items():
+                    library.set_num_threads(1 if self.holders else count)
+            if not self.holders:
+                self.original = {}
 
     def renew_lock(self) -> None:
         self.lock = threading.Lock()
@@ -82,16 +92,11 @@ if hasattr(os, "register_at_fork"):
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """OpenMP's pool and BLAS's pool would spin against each other."""
-    with _limit.lock:
-        if _limit.holders == 0:
-            with _limit.turn():
-                _limit.limiter = _limit.controller.limit(limits=1)
-        _limit.holders += 1
+    holder = object()
     try:
+        _limit.settle(holder, True)
         yield
-    finally:
-        with _limit.lock:
-            _limit.holders -= 1
-            if _limit.holders == 0:
-                with _limit.turn():
-                    _limit.limiter.restore_original_limits()
+        _limit.settle(holder, False)
+    except BaseException:
+        _limit.settle(holder, False)
+        raise

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array, Shape
 from rankfill.linalg.factors import LowRank
 
@@ -50,7 +50,7 @@ def right_side(
     if not _is_tiny(a):
         gram = kernels.scatter(a, origin[None])
         if np.isfinite(gram).all() and 1e-200 < gram.max() < 1e300:
-            squares, v = np.linalg.eigh(gram)
+            squares, v = lapack.eigh(gram)
             s, v = np.sqrt(np.maximum(squares[::-1], 0)), v[:, ::-1]
             # A value is off by about eps s_1^2 / s.
             if max(s[max(k, 1) - 1], floor) > s[0] * 3e-7 / math.sqrt(max(tol, 1e-11)):
@@ -66,7 +66,7 @@ def values(a: Array) -> Array:
     a = a.T if len(a) < a.shape[1] else a
     if len(a) > 10 * a.shape[1]:
         return right_side(a, a.shape[1], -1.0, 0.0)[0]
-    return np.linalg.svd(a.astype(np.float64, copy=False), compute_uv=False)
+    return lapack.svd(a.astype(np.float64, copy=False), compute_uv=False)
 
 
 def _refine(a: Array, origin: Array, v: Array) -> tuple[Array, Array]:
@@ -77,8 +77,8 @@ def _refine(a: Array, origin: Array, v: Array) -> tuple[Array, Array]:
         gram += kernels.scatter(kernels.multiply(a[at : at + step] - origin, v), zeros)
     lengths = np.sqrt(gram.diagonal())
     units = np.where(lengths > 0, lengths, 1)
-    squares, turn = np.linalg.eigh(gram / units / units[:, None])
-    _, s, vt = np.linalg.svd((turn * np.sqrt(np.maximum(squares, 0))).T * lengths)
+    squares, turn = lapack.eigh(gram / units / units[:, None])
+    _, s, vt = lapack.svd((turn * np.sqrt(np.maximum(squares, 0))).T * lengths)
     return s, v @ vt.T
 
 
@@ -89,4 +89,4 @@ def _is_tiny(a: Array) -> bool:
 def _lapack(a: Array) -> tuple[Array, Array, Array]:
     if not np.isfinite(a).all():
         raise FloatingPointError("the matrix is not finite")
-    return np.linalg.svd(a.astype(np.float64, copy=False), full_matrices=False)
+    return lapack.svd(a.astype(np.float64, copy=False), full_matrices=False)

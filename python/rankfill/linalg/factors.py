@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import kernels, limits
+from rankfill import kernels, lapack, limits
 from rankfill.checks import Array, Shape
 
 
@@ -96,7 +96,7 @@ def balancing(
     # With left' left = A A', right' right = B B' and A' B = P diag(s) Q', the transforms are
     # B Q / sqrt(s) and A P / sqrt(s). Their product is the identity for any invertible A and B.
     a, b = _gram_root(left, row_weights), _gram_root(right, col_weights)
-    p, s, qt = np.linalg.svd(a.T @ b)
+    p, s, qt = lapack.svd(a.T @ b)
     info = np.finfo(left.dtype)
     s[s <= max(1e-15, info.eps**2) * s.max(initial=0) + info.tiny**0.5] = 0
     inverse_root = np.divide(1, np.sqrt(s), out=np.zeros_like(s), where=s > 0)
@@ -106,7 +106,7 @@ def balancing(
 def _gram_root(factor: Array, weights: Array | None) -> Array:
     gram = kernels.inner(factor, factor, weights)
     try:
-        return np.linalg.cholesky(gram + np.diag(gram.diagonal() == 0) * 1e-300)
+        return lapack.cholesky(gram + np.diag(gram.diagonal() == 0) * 1e-300)
     except np.linalg.LinAlgError:  # dependent columns
-        values, vectors = np.linalg.eigh(gram)
+        values, vectors = lapack.eigh(gram)
         return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))

@@ -13,7 +13,7 @@ from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.kernels import Index, Operator
 from rankfill.observations import Observations, frames
-from rankfill.observations.sparse import checked_sparse, is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse, warn_of_repeats
 
 
 def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Operator:
@@ -84,14 +84,6 @@ def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
     if repeats:
         warn_of_repeats(repeats)
     return Operator(kernels.Sparse(shape, *((other, index) if flipped else (index, other))), dtype)
-
-
-def warn_of_repeats(count: int) -> None:
-    checks.warn(
-        f"the matrix stores {count:,} positions more than once, and they are summed as SciPy does; "
-        "its sum_duplicates() says that this is meant",
-        checks.DataWarning,
-    )
 
 
 def borrowed_index(csr: Any) -> Index:

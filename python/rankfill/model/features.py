@@ -10,7 +10,7 @@ import numpy as np
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.observations import Axis, Entries, frames
-from rankfill.observations.sparse import checked_sparse, is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse, summed
 
 MAX_FEATURES = 1000
 
@@ -103,7 +103,7 @@ def side_information(name: str, features: Any, axis: Axis) -> Array:
     if frames.is_frame(features):
         values = frames.wide_matrix(features, list(range(features.shape[1])))
     else:
-        values = checked_sparse(features).toarray() if is_sparse(features) else features
+        values = summed(checked_sparse(features)).toarray() if is_sparse(features) else features
     values = checks.finite(name, checks.matrix(name, values)).astype(np.float64)
     if not by_label:
         if len(values) != axis.size:

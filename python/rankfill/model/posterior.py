@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankfill import kernels
+from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.kernels.posterior import pack, unpack
 from rankfill.model.features import Regression
@@ -86,7 +86,7 @@ class Side:
         correlations = (
             unpack(self.spreads, self.size) / deviations[:, None] / deviations[:, :, None]
         )
-        values, vectors = np.linalg.eigh(correlations)
+        values, vectors = lapack.eigh(correlations)
         away = np.einsum("ikl,il->ik", vectors, normal * np.sqrt(np.maximum(values, 0)))
         return np.asarray(self.means + deviations * away)
 

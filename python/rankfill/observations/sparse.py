@@ -50,6 +50,25 @@ def checked_sparse(matrix: Any, padding: bool = True) -> Any:
     return matrix
 
 
+def summed(matrix: Any) -> Any:
+    """A checked matrix as CSR or CSC, with one entry for each position."""
+    if matrix.format in ("csr", "csc") and matrix.has_canonical_format:
+        return matrix
+    own = matrix.tocsr(copy=True)
+    own.sum_duplicates()
+    if matrix.format in ("csr", "csc", "coo") and own.nnz < matrix.nnz:
+        warn_of_repeats(matrix.nnz - own.nnz)
+    return own
+
+
+def warn_of_repeats(count: int) -> None:
+    checks.warn(
+        f"the matrix stores {count:,} positions more than once, and they are summed as SciPy does; "
+        "its sum_duplicates() says that this is meant",
+        checks.DataWarning,
+    )
+
+
 def _within(indices: Any, size: int) -> bool:
     """Seen as unsigned, a negative index is a huge one."""
     if indices.dtype.kind not in "iu" or indices.ndim != 1:

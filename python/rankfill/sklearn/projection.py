@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rankfill import checks
 from rankfill.checks import Array
-from rankfill.observations.sparse import checked_sparse, is_sparse
+from rankfill.observations.sparse import checked_sparse, is_sparse, summed
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -53,9 +53,9 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
 
 def sound(X: Any) -> Any:
-    """scikit-learn would drop a mask, and trust a sparse matrix's indices."""
+    """scikit-learn would drop a mask, trust a sparse matrix's indices, and sum its repeats in silence."""
     if is_sparse(X) and X.ndim == 2:
-        return checked_sparse(X)
+        return checked_sparse(X) if X.format in ("csr", "csc") else summed(checked_sparse(X))
     return checks.reals("X", X) if np.ma.is_masked(X) else X
 
 

@@ -1,0 +1,58 @@
+"""NumPy's factorisations, in a form that Ctrl-C can leave.
+
+LAPACK never looks for signals. So a large call runs on a thread of its own, which the caller waits for.
+If the wait is interrupted, that thread finishes unheard, or ends with the process.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from rankfill.checks import Array
+from rankfill.kernels.threads import serial_blas
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+LARGE = 3e7  # cells times the shorter side: about a hundredth of a second
+
+
+def interruptible(factorise: F) -> F:
+    @functools.wraps(factorise)
+    def call(a: Array, *args: Any, **options: Any) -> Any:
+        if a.size * min(a.shape[-2:]) < LARGE:
+            return factorise(a, *args, **options)
+        outcome: Future[Any] = Future()
+
+        def work() -> None:
+            try:
+                with serial_blas():  # a process cannot exit while BLAS's own pool is at work
+                    outcome.set_result(factorise(a, *args, **options))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
+        thread.start()
+        while thread.is_alive():
+            thread.join(0.1)
+        return outcome.result()
+
+    return cast(F, call)
+
+
+cholesky = interruptible(np.linalg.cholesky)
+eig = interruptible(np.linalg.eig)
+eigh = interruptible(np.linalg.eigh)
+eigvals = interruptible(np.linalg.eigvals)
+eigvalsh = interruptible(np.linalg.eigvalsh)
+inv = interruptible(np.linalg.inv)
+lstsq = interruptible(np.linalg.lstsq)
+qr = interruptible(np.linalg.qr)
+solve = interruptible(np.linalg.solve)
+svd = interruptible(np.linalg.svd)
