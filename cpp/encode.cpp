@@ -1,10 +1,29 @@
-// Numbering the distinct keys of a long list, by open addressing.
+// The labels of a long file: whether they can be read as numbers, and numbering the distinct ones.
 #include <stdexcept>
 
 #include "kernels.hpp"
 
 namespace rankfill {
 
+bool has_padded_number(const std::uint8_t* text, Size size, std::uint8_t decimal) {
+  const auto padded_at = [=](std::uint8_t before, std::uint8_t own, std::uint8_t after) {
+    const bool begins = (std::uint8_t(before - '0') > 9) & (before != decimal);
+    const bool idle = (std::uint8_t(after - '0') <= 9) | ((before == '-') & (after != decimal));
+    return std::uint8_t((own == '+') | ((own == '0') & begins & idle));
+  };
+  if (size == 0) return false;
+  const auto at = [=](Size i) { return std::uint8_t(i < 0 || i >= size ? '\n' : text[i]); };
+  std::atomic<bool> found =
+      padded_at('\n', at(0), at(1)) | padded_at(at(size - 2), at(size - 1), '\n');
+  parallel_ranges(std::max<Size>(size - 2, 0), 1 << 21, [&, text, padded_at](Size begin, Size end) {
+    std::uint8_t any = 0;
+    for (Size i = begin; i < end; ++i) any |= padded_at(text[i], text[i + 1], text[i + 2]);
+    if (any) found = true;
+  });
+  return found;
+}
+
+// By open addressing.
 std::vector<std::int64_t> encode_keys(View<std::uint64_t> keys, std::int32_t* codes) {
   std::vector<std::int64_t> first;
   std::vector<std::uint64_t> known;  // the distinct keys side by side, where they stay in the cache

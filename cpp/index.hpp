@@ -1,6 +1,8 @@
 // Observed entries in compressed rows, and the parallel pass over them.
 #pragma once
 
+#include <mutex>
+#include <numeric>
 #include <vector>
 
 #include "matrix.hpp"
@@ -55,13 +57,43 @@ struct Index {
   }
 };
 
+// A longer row is worked on in pieces. They depend on its length alone, and so do its bits.
+inline constexpr Size kLongRow = 1 << 14;
+
+inline Size piece_length(Size count) {
+  return count <= kLongRow ? kLongRow : ceil_div(std::max<Size>(count / 128, 2048), 1024) * 1024;
+}
+
+// Runs body(begin, end) over the entries of a row.
+template <class Body>
+EIGEN_ALWAYS_INLINE void for_pieces(Size count, Body&& body) {
+  count <= kLongRow ? body(0, count) : parallel_ranges(count, piece_length(count), body);
+}
+
+// Sums body(begin, end, into) over the entries of a row. It adds to the `length` numbers at `into`.
+template <class T, class Body>
+EIGEN_ALWAYS_INLINE double sum_over_pieces(Size count, T* sum, Size length, Body&& body) {
+  if (count <= kLongRow) return body(0, count, sum);
+  const Size piece = piece_length(count), pieces = ceil_div(count, piece);
+  const Table<T> parts(pieces, length + kCacheLine);  // no two share a cache line
+  std::vector<double> totals(pieces);
+  parallel_ranges(count, piece, [&](Size begin, Size end) {
+    std::fill_n(parts.row(begin / piece), length, T(0));
+    totals[begin / piece] = body(begin, end, parts.row(begin / piece));
+  });
+  for (Size i = 0; i < pieces; ++i) Vector<T>(sum, length) += ConstVector<T>(parts.row(i), length);
+  return std::accumulate(totals.begin(), totals.end(), 0.0);
+}
+
 // Sums body(row, scratch) over all rows, in tasks of about equal work. `entry_cost` and `row_cost`
-// are rough counts of multiply-adds.
-template <class MakeScratch, class Body>
+// are rough counts of multiply-adds. With Pieces, the body splits a long row itself; so a row that
+// would hold up the other threads runs after the rest, when they can all help.
+template <bool Pieces = true, class MakeScratch, class Body>
 auto sum_over_rows(const Index& index, Size entry_cost, Size row_cost, MakeScratch make_scratch,
                    Body body) {
   const auto work_before = [&](Size row) {
-    return double(index.offsets[row]) * (entry_cost + 8) + double(row) * (row_cost + 64);
+    return double(index.offsets[row] - index.offsets[0]) * (entry_cost + 8) +
+           double(row) * (row_cost + 64);
   };
   const double total = work_before(index.rows);
   const Size tasks = Size(std::clamp(total / 5e5, 1.0, 512.0) + total / 1e9);
@@ -75,14 +107,27 @@ auto sum_over_rows(const Index& index, Size entry_cost, Size row_cost, MakeScrat
   };
   using Sum = decltype(body(0, std::declval<decltype(make_scratch())&>()));
   std::vector<Sum> sums(tasks);
+  std::vector<Size> huge;
+  std::mutex lock;
+  const Size most = Pieces ? std::max(kLongRow, index.size() / 64) : index.size();
   parallel_for(tasks, make_scratch, [&](Size task, auto& scratch) {
     Sum sum{};
     for (Size row = first_row(task), end = first_row(task + 1); row < end; ++row) {
-      sum += body(row, scratch);
+      if (index.offsets[row + 1] - index.offsets[row] <= most) {
+        sum += body(row, scratch);
+      } else {
+        const std::lock_guard<std::mutex> guard(lock);
+        huge.push_back(row);
+      }
     }
     sums[task] = sum;
   });
   for (Size task = 1; task < tasks; ++task) sums[0] += sums[task];
+  if (!huge.empty()) {
+    std::sort(huge.begin(), huge.end());
+    auto scratch = make_scratch();
+    for (const Size row : huge) sums[0] += body(row, scratch);
+  }
   return sums[0];
 }
 

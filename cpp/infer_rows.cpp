@@ -85,7 +85,11 @@ class RowPosterior {
     // S = sum_e w_e Cov(v_e, b_e)
     set_all<T>(0, spread_sum_.data(), other_spread_.stride);
     const RowTargets<T>& row = system_.row();
-    add_rows<T>(other_spread_, row.ids, row.count, row.weights(), spread_sum_.data());
+    sum_over_pieces(
+        row.count, spread_sum_.data(), other_spread_.stride, [&](Size begin, Size end, T* into) {
+          add_rows<T>(other_spread_, row.ids + begin, end - begin, row.weights() + begin, into);
+          return 0.0;
+        });
 
     // The covariance adds trace(Cov (P - prior)) = size - sum_k prior_k Cov_kk to the loss.
     const double log_determinant = problem_.steps > 0 ? diagonal(i, precision) : full(i, precision);
@@ -126,7 +130,7 @@ class RowPosterior {
     T *x = system_.x(), *r = vectors_.row(2);
     std::copy_n(prior, size_, system_.penalty());
     std::copy_n(vectors_.row(1), size_, system_.centre());
-    system_.descent(r, nullptr);
+    system_.descent(r);
     const Table<T>& normal = system_.normal_matrix();
     const T* s = spread_sum_.data();
     for (Size k = 0; k < size_; ++k) {
@@ -186,7 +190,7 @@ double infer_rows(const Index& index, const RowInference<T>& problem) {
   const auto other = Table<T>::copy_of(problem.other_means.columns(0, rank));
   const auto spread = Table<T>::of(problem.other_spreads);
   const Buffer<T> bias(index.cols);
-  for (Size j = 0; j < index.cols; ++j) bias[j] = problem.other_means(j, rank);
+  copy(problem.other_means.columns(rank, 1), View<T>{bias.data(), index.cols, 1, 1});
   const Size passes = problem.steps > 0 ? 2 * problem.steps + 3 : size + 4;
   return sum_over_rows(
       index, passes * padded<T>(size), 32 * passes * padded<T>(size),

@@ -29,6 +29,29 @@ void copy_cells(View<T> cells, View<bool> known, T* out, std::int32_t* columns,
 
 std::vector<std::int64_t> encode_keys(View<std::uint64_t> keys, std::int32_t* codes);
 
+bool has_padded_number(const std::uint8_t* text, Size size, std::uint8_t decimal);
+
+// ---- select.cpp
+
+void standardize(const Index& index, const double* centres, const double* scales, bool by_column,
+                 Reals out);
+
+template <class T>
+void place_entries(const Index& index, View<T> cells);
+
+struct DrawSide {
+  const std::uint64_t* keys;
+  const float* limits;
+  float* largest;
+};
+void draw_entries(const Index& index, const DrawSide& rows, const DrawSide& cols, float* out);
+
+// The first fills `offsets`, by which the second places the kept entries.
+void count_kept(const Index& index, const bool* keep, std::int64_t* offsets);
+void copy_kept(const Index& index, const bool* keep, const Index& out);
+
+std::uint64_t fingerprint(const Index& index, bool transposed);
+
 // ---- sampled.cpp
 
 struct Summary {
@@ -50,9 +73,15 @@ struct Factors {
 template <class T>
 double residuals(const Index& index, const Factors<T>& model, T* out);
 
+// With null biases there is no baseline, and no position may be -1.
+struct Baseline {
+  double mean;
+  const double *rows, *cols;
+};
+
 template <class T>
 void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View<T> left,
-             View<T> right, T* out);
+             View<T> right, const Baseline& baseline, T* out);
 
 // out = A x, where A holds the values; or, for `pattern`, the weights.
 template <class T>

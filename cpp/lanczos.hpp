@@ -151,7 +151,8 @@ class Lanczos {
   // Finds the Ritz pairs and how many of them this run can deliver. Returns the largest ratio of
   // a residual to what the tolerance allows.
   double assess(bool exhausted) {
-    ritz_ = eigenpairs(projected_.topLeftCorner(size_, size_));
+    const SmallMatrix projected = projected_.topLeftCorner(size_, size_);
+    ritz_ = size_ < 96 ? eigenpairs(projected) : request_.large_eigenpairs(projected);
     const Eigen::VectorXd& theta = ritz_.values;
     const Size limit = std::min(most_, size_);
     wanted_ = 1;

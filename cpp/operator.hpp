@@ -7,6 +7,8 @@
 
 namespace rankfill {
 
+inline constexpr double kEntryCost = 8;  // of a gather, in multiply-adds
+
 template <class T>
 struct Operator {
   using Product = std::function<void(const Table<T>& x, const Table<T>& out)>;
@@ -27,7 +29,8 @@ struct Operator {
     const auto times = [](const Index& a) {
       return [a](const Table<T>& x, const Table<T>& out) { sparse_product<T>(a, x, out); };
     };
-    return {by_row.rows, by_row.cols, times(by_row), times(by_col), {}, {}, 8.0 * by_row.size()};
+    return {
+        by_row.rows, by_row.cols, times(by_row), times(by_col), {}, {}, kEntryCost * by_row.size()};
   }
 
   Operator transposed() const { return {cols, rows, backward, forward, right, left, cost}; }

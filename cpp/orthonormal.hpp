@@ -30,13 +30,6 @@ class RandomBlocks {
   }
 
  private:
-  // The SplitMix64 generator's value at position z.
-  static std::uint64_t mix(std::uint64_t z) {
-    z = (z + 1) * 0x9e3779b97f4a7c15;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return z ^ (z >> 31);
-  }
   std::uint64_t next_;
 };
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <exception>
 #include <optional>
+#include <utility>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -22,11 +23,13 @@ struct CallContext {
   int threads = 1;
   void (*poll)() = nullptr;  // throws if the user has asked to stop
   std::chrono::steady_clock::time_point last_poll;
+  bool inside = false;  // a loop is running, so a further one is serial
+  double spread = 0;    // the seconds of serial loops that further threads could have taken
 };
 inline thread_local CallContext context;
 
-inline void poll_if_due() {
-  const auto now = std::chrono::steady_clock::now();
+inline void poll_if_due(
+    std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now()) {
   if (!context.poll || now - context.last_poll < std::chrono::milliseconds(100)) return;
   context.last_poll = now;
   context.poll();
@@ -49,30 +52,53 @@ inline void release_workers() {
 
 inline Size ceil_div(Size a, Size b) { return (a + b - 1) / b; }
 
+// The SplitMix64 generator's value at position z, by which threads draw without shared state.
+inline std::uint64_t mix(std::uint64_t z) {
+  z = (z + 1) * 0x9e3779b97f4a7c15;
+  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+  return z ^ (z >> 31);
+}
+
 // Runs body(task, scratch) for every task, with one make_scratch() a thread.
 template <class MakeScratch, class Body>
 void parallel_for(Size tasks, MakeScratch make_scratch, Body body) {
+  if (tasks == 1) {
+    auto scratch = make_scratch();
+    body(0, scratch);
+    return poll_if_due();
+  }
+  const bool nested = context.inside;
   std::atomic<Size> next{0};
   std::atomic<bool> failed{false};
   std::exception_ptr error;
+  // Returns the seconds of all its tasks but the longest.
   const auto work = [&] {
+    const bool was_inside = std::exchange(context.inside, true);
+    std::chrono::duration<double> total{}, longest{};
     try {
       std::optional<decltype(make_scratch())> scratch;
+      auto last = std::chrono::steady_clock::now();
       for (Size task; !failed && (task = next++) < tasks;) {
         if (!scratch) scratch.emplace(make_scratch());
         body(task, *scratch);
-        poll_if_due();  // workers have no poll, so only the calling thread asks
+        const auto begun = std::exchange(last, std::chrono::steady_clock::now());
+        total += last - begun;
+        longest = std::max<decltype(longest)>(longest, last - begun);
+        poll_if_due(last);  // workers have no poll, so only the calling thread asks
       }
     } catch (...) {
       if (!failed.exchange(true)) error = std::current_exception();
     }
+    context.inside = was_inside;
+    return (total - longest).count();
   };
-  if (context.threads > 1 && tasks > 1) {
+  if (context.threads > 1 && tasks > 1 && !nested) {
     // The team keeps its size whatever the task count: libgomp ends the threads a team leaves out.
 #pragma omp parallel num_threads(context.threads)
     work();
-  } else {
-    work();
+  } else if (const double seconds = work(); !nested) {
+    context.spread += seconds;
   }
   if (error) std::rethrow_exception(error);
 }

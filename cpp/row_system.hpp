@@ -46,9 +46,9 @@ class RowSystem {
   // Moves x by `relax` times the step that Jacobi-preconditioned conjugate gradients find, and
   // returns sum_e w_e (t_e - x . v_e)^2 there, with the gain of the whole step.
   Solved solve_by_cg(int steps, T relax) {
-    T *r = vectors_.row(3), *step = vectors_.row(4), *p = vectors_.row(5), *hp = vectors_.row(6),
-      *z = vectors_.row(7), *scaling = vectors_.row(8);
-    const double before = descent(r, scaling);
+    T *r = vectors_.row(3), *scaling = vectors_.row(4), *p = vectors_.row(5), *hp = vectors_.row(6),
+      *z = vectors_.row(7), *step = vectors_.row(8);
+    const double before = descent(r, true);
     for (Size k = 0; k < length_; ++k) {
       const T diagonal = scaling[k] + penalty()[k];
       scaling[k] = diagonal > std::numeric_limits<T>::min() ? 1 / diagonal : 0;
@@ -81,7 +81,7 @@ class RowSystem {
   // The same with the exact step, which for a singular system is the shortest one.
   Solved solve_exactly(T relax) {
     T *r = vectors_.row(3), *step = vectors_.row(4);
-    const double before = descent(r, nullptr);
+    const double before = descent(r);
     const Table<T>& normal = normal_matrix();
     std::copy_n(r, length_, step);
     if (exact_->cholesky.factor(normal)) {
@@ -95,27 +95,56 @@ class RowSystem {
   const RowTargets<T>& row() const { return row_; }
 
   // 1 / (sum_e w_e v_e^2 + d), after solve_by_cg.
-  const T* inverse_diagonal() const { return vectors_.row(8); }
+  const T* inverse_diagonal() const { return vectors_.row(4); }
 
   // sum_e w_e (t_e - x . v_e)^2
   double loss() const { return pass<true, 0>(x()); }
 
   // Returns the objective at x. r = sum w_e (t_e - x . v_e) v_e - d (x - c) is half its descent.
-  double descent(T* r, T* squares) const {
+  // With `squares`, sum w_e v_e^2 goes to the vector after r.
+  double descent(T* r, bool squares = false) const {
     for (Size k = 0; k < length_; ++k) r[k] = penalty()[k] * (centre()[k] - x()[k]);
-    if (squares) set_all<T>(0, squares, length_);
-    return (squares ? pass<true, 2>(x(), r, squares) : pass<true, 1>(x(), r)) + penalty_value();
+    if (squares) set_all<T>(0, r + length_, length_);
+    return (squares ? pass<true, 2>(x(), r) : pass<true, 1>(x(), r)) + penalty_value();
   }
 
   // The upper triangle of sum w_e v_e v_e' + diag(d).
   const Table<T>& normal_matrix() {
     if (!exact_) exact_.emplace(size_);
-    const bool has_weights = index_.weights || other_weight_;
-    const Table<T>&normal = exact_->normal, &rows = exact_->rows;
-    const Table<T>& weighted = has_weights ? exact_->weighted : rows;
+    const Table<T>& normal = exact_->normal;
     set_all<T>(0, normal.data, size_ * length_);
-    for (Size first = 0; first < row_.count; first += kBatch) {
-      const Size count = std::min(kBatch, row_.count - first), width = padded<T>(rank_);
+    sum_over_pieces(row_.count, normal.data, size_ * length_, [&](Size begin, Size end, T* into) {
+      const View<T> sum{into, size_, size_, length_};
+      into == normal.data ? add_squares(begin, end, exact_->batch, sum)
+                          : add_squares(begin, end, Batch(size_), sum);
+      return 0.0;
+    });
+    for (Size k = 0; k < size_; ++k) normal(k, k) += penalty()[k];
+    return normal;
+  }
+
+ private:
+  static constexpr Size kVectors = 9, kBatch = 96;
+
+  struct Batch {
+    explicit Batch(Size size) : rows(kBatch, size), weighted(kBatch, size) {
+      set_all<T>(0, rows.data, kBatch * rows.stride);
+    }
+    Table<T> rows, weighted;
+  };
+
+  struct ExactScratch {
+    explicit ExactScratch(Size size) : normal(size, size), batch(size), cholesky(size) {}
+    Table<T> normal;
+    Batch batch;
+    Cholesky<T> cholesky;
+  };
+
+  void add_squares(Size begin, Size end, const Batch& batch, const View<T>& sum) const {
+    const bool has_weights = index_.weights || other_weight_;
+    const Table<T>&rows = batch.rows, &weighted = has_weights ? batch.weighted : rows;
+    for (Size first = begin; first < end; first += kBatch) {
+      const Size count = std::min(kBatch, end - first), width = padded<T>(rank_);
       for (Size e = 0; e < count; ++e) {
         const T* from = other_.row(row_.ids[first + e]);
         T* to = rows.data + e * length_;
@@ -133,36 +162,30 @@ class RowSystem {
         const Size height = std::min(band, size_ - k);
         multiply_block<T>(rows.row_range(0, count).columns(k, height).transposed(),
                           weighted.columns(k, size_ - k),
-                          normal.row_range(k, height).columns(k, size_ - k), 1, true);
+                          sum.row_range(k, height).columns(k, size_ - k), 1, true);
       }
     }
-    for (Size k = 0; k < size_; ++k) normal(k, k) += penalty()[k];
-    return normal;
   }
 
- private:
-  static constexpr Size kVectors = 9, kBatch = 96;
-
-  struct ExactScratch {
-    explicit ExactScratch(Size size)
-        : normal(size, size), rows(kBatch, size), weighted(kBatch, size), cholesky(size) {
-      set_all<T>(0, rows.data, kBatch * rows.stride);
-    }
-    Table<T> normal, rows, weighted;
-    Cholesky<T> cholesky;
-  };
-
   // With c_e = t_e - x . v_e for Residual and c_e = x . v_e otherwise, returns sum w_e c_e^2. Adds
-  // sum w_e c_e v_e to `sum` and sum w_e v_e^2 to `squares`, as far as Sums asks for them.
+  // sum w_e c_e v_e to `sum` and sum w_e v_e^2 to the vector after it, as far as Sums asks.
   template <bool Residual, int Sums>
-  EIGEN_DONT_INLINE double pass(const T* x, T* sum = nullptr, T* squares = nullptr) const {
+  double pass(const T* x, T* sum = nullptr) const {
+    return sum_over_pieces(row_.count, sum, Sums * length_, [&](Size begin, Size end, T* into) {
+      return pass_over<Residual, Sums>(begin, end, x, into);
+    });
+  }
+
+  template <bool Residual, int Sums>
+  EIGEN_DONT_INLINE double pass_over(Size begin, Size end, const T* x, T* sum) const {
+    T* const squares = Sums == 2 ? sum + length_ : nullptr;
     using Eigen::internal::ploadu;
     using Eigen::internal::predux;
     using Eigen::internal::pset1;
     const bool biased = size_ > rank_;
     const Group<T> bias = pset1<Group<T>>(biased ? x[rank_] : 0);
     double total = 0;
-    for (Size first = 0; first < row_.count; first += kChunk) {
+    for (Size first = begin; first < end; first += kChunk) {
       const T *t = row_.targets() + first, *w = row_.weights() + first;
       Group<T> loss = pset1<Group<T>>(0), sum_of_c = loss, sum_of_w = loss;
       const auto weigh = [&](Size e, const Group<T>& products) RANKFILL_INLINE {
@@ -174,8 +197,8 @@ class RowSystem {
         sum_of_w = padd(sum_of_w, weight);
         return weighted;
       };
-      scan_rows<Sums, T>(other_, row_.ids + first, std::min(kChunk, row_.count - first), x, weigh,
-                         sum, w, squares);
+      scan_rows<Sums, T>(other_, row_.ids + first, std::min(kChunk, end - first), x, weigh, sum, w,
+                         squares);
       total += predux(loss);
       if (Sums >= 1 && biased) sum[rank_] += predux(sum_of_c);
       if (Sums == 2 && biased) squares[rank_] += predux(sum_of_w);

@@ -17,23 +17,27 @@ class RowTargets {
             const T* other_weight = nullptr) {
     ids = index.columns + first;
     count = size;
-    T *t = targets_.reserve(size + 16), *w = weights_.reserve(size + 16);
-    index.read_values(first, size, t);
-    const std::int32_t* columns = ids;
-    if (other_bias) {
-      for (Size e = 0; e < size; ++e) t[e] -= other_bias[columns[e]];
-    }
-    if (index.weights) {
-      index.read_weights(first, size, w);
-    } else {
-      set_all<T>(1, w, size);
-    }
-    if (other_weight) {
-      for (Size e = 0; e < size; ++e) w[e] *= other_weight[columns[e]];
-    }
+    T *const all_t = targets_.reserve(size + 16), *const all_w = weights_.reserve(size + 16);
+    for_pieces(size, [&](Size begin, Size end) {
+      const Size n = end - begin;
+      T *t = all_t + begin, *w = all_w + begin;
+      const std::int32_t* columns = ids + begin;
+      index.read_values(first + begin, n, t);
+      if (other_bias) {
+        for (Size e = 0; e < n; ++e) t[e] -= other_bias[columns[e]];
+      }
+      if (index.weights) {
+        index.read_weights(first + begin, n, w);
+      } else {
+        set_all<T>(1, w, n);
+      }
+      if (other_weight) {
+        for (Size e = 0; e < n; ++e) w[e] *= other_weight[columns[e]];
+      }
+    });
     // Four zeros follow the last entry, so that passes can run over whole groups.
-    std::fill_n(t + size, 4, T(0));
-    std::fill_n(w + size, 4, T(0));
+    std::fill_n(all_t + size, 4, T(0));
+    std::fill_n(all_w + size, 4, T(0));
   }
 
   const T* targets() const { return targets_.data(); }

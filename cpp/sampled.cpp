@@ -33,7 +33,7 @@ Summary merge(const Summary& a, const Summary& b) {
           std::max(a.high, b.high)};
 }
 
-Summary summarize_range(const Index& source, Size begin, Size end) {
+Summary summarize_piece(const Index& source, Size begin, Size end) {
   alignas(kCacheLine) double y[kBlock], w[kBlock];
   std::fill_n(w, std::min(kBlock, end - begin), 1.0);
   Summary all;
@@ -47,13 +47,23 @@ Summary summarize_range(const Index& source, Size begin, Size end) {
   return all;
 }
 
+Summary summarize_range(const Index& source, Size first, Size count, Size grain) {
+  if (count <= grain) return summarize_piece(source, first, first + count);
+  std::vector<Summary> parts(ceil_div(count, grain));
+  parallel_ranges(count, grain, [&](Size begin, Size end) {
+    parts[begin / grain] = summarize_piece(source, first + begin, first + end);
+  });
+  return std::accumulate(parts.begin() + 1, parts.end(), parts[0], merge);
+}
+
 }  // namespace
 
 void summarize_rows(const Index& index, View<double> out) {
   sum_over_rows(
       index, 8, 128, [] { return 0; },
       [&](Size i, int) {
-        const Summary row = summarize_range(index, index.offsets[i], index.offsets[i + 1]);
+        const Size count = index.offsets[i + 1] - index.offsets[i];
+        const Summary row = summarize_range(index, index.offsets[i], count, piece_length(count));
         out(0, i) = row.weight;
         out(1, i) = row.weight > 0 ? row.mean : 0;
         out(2, i) = row.deviation;
@@ -62,27 +72,20 @@ void summarize_rows(const Index& index, View<double> out) {
 }
 
 Summary summarize(Reals values, Reals weights, Size size) {
-  constexpr Size grain = 64 * kBlock;
-  const Index source{0, 0, nullptr, nullptr, values, weights};
-  std::vector<Summary> parts(ceil_div(size, grain));
-  parallel_ranges(size, grain, [&](Size begin, Size end) {
-    parts[begin / grain] = summarize_range(source, begin, end);
-  });
-  for (std::size_t i = 1; i < parts.size(); ++i) parts[0] = merge(parts[0], parts[i]);
-  return size ? parts[0] : Summary();
+  return summarize_range({0, 0, nullptr, nullptr, values, weights}, 0, size, 64 * kBlock);
 }
 
 template <class T>
 double residuals(const Index& index, const Factors<T>& model, T* out) {
   const auto left = Table<T>::of(model.left), right = Table<T>::of(model.right);
-  const auto row_loss = [&](Size i, RowTargets<T>& row) {
+  const auto run_loss = [&](Size i, Size begin, Size end, RowTargets<T>& row) {
     using Eigen::internal::ploadu;
     using Eigen::internal::pset1;
     const Group<T> bias = pset1<Group<T>>(model.row_bias ? model.row_bias[i] : 0);
     T weighted[kChunk];
     double loss = 0;
-    for (Size first = index.offsets[i]; first < index.offsets[i + 1]; first += kChunk) {
-      row.read(index, first, std::min(kChunk, index.offsets[i + 1] - first), model.col_bias);
+    for (Size first = begin; first < end; first += kChunk) {
+      row.read(index, first, std::min(kChunk, end - first), model.col_bias);
       const T *t = row.targets(), *w = row.weights();
       Group<T> sum = pset1<Group<T>>(0);
       const auto weigh = [&](Size e, const Group<T>& products) RANKFILL_INLINE {
@@ -98,35 +101,46 @@ double residuals(const Index& index, const Factors<T>& model, T* out) {
     }
     return loss;
   };
+  const auto row_loss = [&](Size i, RowTargets<T>& row) {
+    const Size first = index.offsets[i], count = index.offsets[i + 1] - first;
+    return sum_over_pieces<T>(count, nullptr, 0, [&](Size begin, Size end, T*) {
+      RowTargets<T> own;
+      return run_loss(i, first + begin, first + end, end - begin == count ? row : own);
+    });
+  };
   return sum_over_rows(index, right.stride, 0, [] { return RowTargets<T>(); }, row_loss);
 }
 
 template <class T>
 void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View<T> left,
-             View<T> right, T* out) {
+             View<T> right, const Baseline& baseline, T* out) {
+  const Size least = baseline.rows ? -1 : 0, whole = left.cols / kLanes<T> * kLanes<T>;
   parallel_ranges(size, 4 * row_grain(left.cols + 8), [&](Size begin, Size end) {
     for (Size e = begin; e < end; ++e) {
-      if (rows[e] < 0 || rows[e] >= left.rows || cols[e] < 0 || cols[e] >= right.rows) {
+      const Size i = rows[e], j = cols[e];
+      if (i < least || i >= left.rows || j < least || j >= right.rows) {
         throw std::out_of_range("position out of range");
       }
-      // A loop, since Eigen's sum would depend on where each row lies in memory.
-      const T *u = left.row(rows[e]), *v = right.row(cols[e]);
-      const Size whole = left.cols / kLanes<T> * kLanes<T>;
-      T sum = dot(u, v, whole);
-      for (Size k = whole; k < left.cols; ++k) sum += u[k] * v[k];
-      out[e] = sum;
+      T sum = 0;
+      if (i >= 0 && j >= 0) {
+        // A loop, since Eigen's sum would depend on where each row lies in memory.
+        const T *u = left.row(i), *v = right.row(j);
+        sum = dot(u, v, whole);
+        for (Size k = whole; k < left.cols; ++k) sum += u[k] * v[k];
+      }
+      out[e] = !baseline.rows ? sum
+                              : T(baseline.mean + (i < 0 ? 0 : baseline.rows[i]) +
+                                  (j < 0 ? 0 : baseline.cols[j]) + sum);
     }
   });
 }
 
 template <class T>
 void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pattern) {
-  const auto row_product = [&](Size i, const Buffer<T>& scratch) {
+  const auto add_run = [&](Size begin, Size end, T* sum) {
     alignas(kCacheLine) T spare[kChunk];
-    T* sum = out.stride == x.stride ? out.row(i) : scratch.data();
-    set_all<T>(0, sum, x.stride);
-    for (Size first = index.offsets[i]; first < index.offsets[i + 1]; first += kChunk) {
-      const Size count = std::min(kChunk, index.offsets[i + 1] - first);
+    for (Size first = begin; first < end; first += kChunk) {
+      const Size count = std::min(kChunk, end - first);
       const T* coefficients = spare;
       if (!pattern) {
         coefficients = index.values_at(first, count, spare);
@@ -137,15 +151,25 @@ void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pat
       }
       add_rows<T>(x, index.columns + first, count, coefficients, sum);
     }
+    return 0.0;
+  };
+  const auto row_product = [&](Size i, const Buffer<T>& scratch) {
+    T* sum = out.stride == x.stride ? out.row(i) : scratch.data();
+    set_all<T>(0, sum, x.stride);
+    const Size first = index.offsets[i];
+    sum_over_pieces(
+        index.offsets[i + 1] - first, sum, x.stride,
+        [&](Size begin, Size end, T* into) { return add_run(first + begin, first + end, into); });
     if (out.stride != x.stride) std::copy_n(sum, out.cols, out.row(i));
     return 0.0;
   };
   sum_over_rows(index, x.stride, x.stride, [&] { return Buffer<T>(x.stride); }, row_product);
 }
 
-#define INSTANTIATE(T)                                                                         \
-  template double residuals(const Index&, const Factors<T>&, T*);                              \
-  template void predict(const std::int32_t*, const std::int32_t*, Size, View<T>, View<T>, T*); \
+#define INSTANTIATE(T)                                                                    \
+  template double residuals(const Index&, const Factors<T>&, T*);                         \
+  template void predict(const std::int32_t*, const std::int32_t*, Size, View<T>, View<T>, \
+                        const Baseline&, T*);                                             \
   template void sparse_product(const Index&, const Table<T>&, View<T>, bool);
 INSTANTIATE(float)
 INSTANTIATE(double)

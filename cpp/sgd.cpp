@@ -128,7 +128,7 @@ void descend_block(const Index& index, const std::int64_t* begins, const std::in
 }  // namespace
 
 void split_rows(const Index& index, const std::int64_t* edges, View<std::int64_t> out) {
-  sum_over_rows(
+  sum_over_rows<false>(
       index, 0, 8 * out.rows, [] { return 0; },
       [&](Size i, int) {
         const std::int32_t *at = index.columns + index.offsets[i],

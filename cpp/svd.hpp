@@ -1,6 +1,7 @@
 // The truncated singular value decomposition of an operator, and singular value thresholding.
 #pragma once
 
+#include "eigenvalues.hpp"
 #include "operator.hpp"
 
 namespace rankfill {
@@ -13,6 +14,7 @@ struct SvdRequest {
   Size max_steps;
   std::uint64_t seed;
   View<T> start;  // guesses of right singular vectors; may have no columns
+  std::function<Eigenpairs(const SmallMatrix&)> large_eigenpairs;
 };
 
 template <class T>

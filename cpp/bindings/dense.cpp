@@ -180,13 +180,29 @@ Operator<T> operator_of(py::handle object) {
          callback_product<T>(base.attr("rmatmat")),
          {},
          {},
-         double(rows) * cols};
+         base.attr("entries").is_none() ? double(rows) * cols
+                                        : kEntryCost * base.attr("entries").cast<double>()};
   }
   if (!object.attr("left").is_none()) {
     a.left = strided_of<T>(object.attr("left"), a.rows);
     a.right = strided_of<T>(object.attr("right"), a.cols, a.left.cols);
   }
   return a;
+}
+
+// LAPACK's divide and conquer is several times faster than Eigen's QR, and Ctrl-C can leave it.
+Eigenpairs lapack_eigenpairs(const SmallMatrix& symmetric) {
+  const py::gil_scoped_acquire gil;
+  const Size n = symmetric.rows();
+  const py::tuple found = module_attribute("rankfill.lapack", "eigh")(
+      py::array_t<double>({n, n}, symmetric.data()), "U");
+  const View<double> vectors = strided_of<double>(found[1], n, n);
+  Eigenpairs pairs{ConstVector<double>(vector_of<double>(found[0], n), n).reverse(),
+                   SmallMatrix(n, n)};
+  for (Size i = 0; i < n; ++i) {
+    for (Size j = 0; j < n; ++j) pairs.vectors(i, j) = vectors(i, n - 1 - j);
+  }
+  return pairs;
 }
 
 template <bool Shrink>
@@ -198,7 +214,7 @@ py::object py_svd(py::object object, Size k, double floor, double tol, Size max_
     require(k >= 0 && k <= std::min(a.rows, a.cols), "k is out of range");
     const View<T> guesses =
         start.is_none() ? View<T>{nullptr, a.cols} : strided_of<T>(start, a.cols);
-    const SvdRequest<T> request{k, tol, floor, max_steps, seed, guesses};
+    const SvdRequest<T> request{k, tol, floor, max_steps, seed, guesses, lapack_eigenpairs};
     Svd<T> svd =
         without_gil([&] { return Shrink ? threshold(a, request) : truncated_svd(a, request); });
     return module_attribute("rankfill.kernels.svd", "Svd")(

@@ -1,57 +1,9 @@
-// Kernels over observed entries: indexes, products and the sweeps of the solvers.
+// Kernels over observed entries: products, and the sweeps of the solvers.
 #include "../kernels.hpp"
 #include "arrays.hpp"
 
 namespace rankfill {
 namespace {
-
-py::object py_build_index(py::object rows, py::object cols, py::array values, py::object weights,
-                          py::object shape) {
-  const Size size = values.size();
-  const Triplets triplets{size, vector_of<std::int32_t>(rows, size),
-                          vector_of<std::int32_t>(cols, size), reals_of(values, size),
-                          reals_of(weights, size)};
-  const auto [m, n] = shape_of(shape);
-  const py::object result = new_index(m, n, size, values.dtype(), !weights.is_none());
-  const Index out = index_of(result);
-  return py::make_tuple(result, without_gil([&] { return build_index(triplets, out); }));
-}
-
-py::object py_transpose(py::object object, py::object dtype) {
-  const Index index = index_of(object);
-  const py::object result =
-      new_index(index.cols, index.rows, index.size(), dtype, bool(index.weights));
-  const Index out = index_of(result);
-  return py::make_tuple(result, without_gil([&] { return transpose_index(index, out); }));
-}
-
-py::object py_index_cells(py::array cells, py::object known, py::object weights) {
-  return by_dtype(cells, [&](auto zero) {
-    using T = decltype(zero);
-    const View<T> values = strided_of<T>(cells);
-    const View<bool> flags = matrix_of<bool>(known, values.rows, values.cols);
-    const Buffer<std::int64_t> offsets(values.rows + 1);
-    without_gil([&] { count_cells(flags, offsets.data()); });
-    const py::object result = new_index(values.rows, values.cols, offsets[values.rows],
-                                        cells.dtype(), !weights.is_none());
-    const Index out = index_of(result);
-    std::copy_n(offsets.data(), values.rows, out.offsets);
-    const auto fill = [&](View<T> from, Reals to) {
-      without_gil(
-          [&] { copy_cells(from, flags, static_cast<T*>(to.data), out.columns, out.offsets); });
-    };
-    fill(values, out.values);
-    if (out.weights) fill(strided_of<T>(weights, values.rows, values.cols), out.weights);
-    return result;
-  });
-}
-
-py::object py_encode_keys(py::object keys) {
-  const auto view = matrix_of<std::uint64_t>(keys);
-  py::array_t<std::int32_t> codes(view.rows);
-  const auto first = without_gil([&, to = codes.mutable_data()] { return encode_keys(view, to); });
-  return py::make_tuple(py::array_t<std::int64_t>(first.size(), first.data()), codes);
-}
 
 py::object py_summarize(py::array values, py::object weights) {
   const Size size = values.size();
@@ -69,6 +21,26 @@ py::object py_summarize_rows(py::object object) {
   return out;
 }
 
+py::object py_standardize(py::object object, py::array centres, py::array scales, bool by_column) {
+  const Index index = index_of(object);
+  const Size lines = by_column ? index.cols : index.rows;
+  const auto *by = vector_of<double>(centres, lines), *over = vector_of<double>(scales, lines);
+  const py::array out(py::dtype(object.attr("values").attr("dtype")),
+                      std::vector<Size>{index.size()});
+  const Reals to = reals_of(out, index.size());
+  without_gil([&] { standardize(index, by, over, by_column, to); });
+  return out;
+}
+
+py::object py_place_entries(py::object object, py::object cells) {
+  return by_dtype(cells, [&](auto zero) {
+    const Index index = index_of(object);
+    const auto view = matrix_of<decltype(zero)>(writable(cells), index.rows, index.cols);
+    without_gil([&] { place_entries(index, view); });
+    return py::none();
+  });
+}
+
 py::object py_residuals(py::object object, py::object left, py::object right, py::object row_bias,
                         py::object col_bias, py::object out) {
   return by_dtype(left, [&](auto zero) {
@@ -82,14 +54,18 @@ py::object py_residuals(py::object object, py::object left, py::object right, py
   });
 }
 
-py::object py_predict(py::array rows, py::array cols, py::object left, py::object right) {
+py::object py_predict(py::array rows, py::array cols, py::object left, py::object right,
+                      double mean, py::object row_bias, py::object col_bias) {
   return by_dtype(left, [&](auto zero) {
     using T = decltype(zero);
     const Size size = rows.size();
     const auto *i = vector_of<std::int32_t>(rows, size), *j = vector_of<std::int32_t>(cols, size);
     const View<T> u = matrix_of<T>(left), v = matrix_of<T>(right, -1, u.cols);
+    const Baseline baseline{mean, vector_of<double>(row_bias, u.rows),
+                            vector_of<double>(col_bias, v.rows)};
+    require(row_bias.is_none() == col_bias.is_none(), "the biases come as a pair");
     py::array_t<T> out(size);
-    without_gil([&, target = out.mutable_data()] { predict(i, j, size, u, v, target); });
+    without_gil([&, target = out.mutable_data()] { predict(i, j, size, u, v, baseline, target); });
     return out;
   });
 }
@@ -222,15 +198,14 @@ py::object py_top_n(py::object left, py::object right, py::array offsets, py::ar
 }  // namespace
 
 void bind_entries(py::module_& m) {
-  m.def("build_index", py_build_index, "rows"_a, "cols"_a, "values"_a, "weights"_a, "shape"_a);
-  m.def("transpose", py_transpose, "index"_a, "dtype"_a);
-  m.def("index_cells", py_index_cells, "cells"_a, "known"_a, "weights"_a);
-  m.def("encode_keys", py_encode_keys, "keys"_a);
   m.def("summarize", py_summarize, "values"_a, "weights"_a = py::none());
   m.def("summarize_rows", py_summarize_rows, "index"_a);
+  m.def("standardize", py_standardize, "index"_a, "centres"_a, "scales"_a, "by_column"_a);
+  m.def("place_entries", py_place_entries, "index"_a, "cells"_a);
   m.def("residuals", py_residuals, "index"_a, "left"_a, "right"_a, "row_bias"_a = py::none(),
         "col_bias"_a = py::none(), "out"_a = py::none());
-  m.def("predict", py_predict, "rows"_a, "cols"_a, "left"_a, "right"_a);
+  m.def("predict", py_predict, "rows"_a, "cols"_a, "left"_a, "right"_a, "mean"_a = 0.0,
+        "row_bias"_a = py::none(), "col_bias"_a = py::none());
   m.def("sparse_product", py_sparse_product, "index"_a, "x"_a, "pattern"_a = false);
   m.def("solve_rows", py_solve_rows, "index"_a, "factors"_a, "other"_a, "ridge"_a,
         "bias"_a = py::none(), "other_bias"_a = py::none(), "steps"_a = 0, "relax"_a = 1.0);

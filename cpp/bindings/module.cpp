@@ -9,6 +9,7 @@
 #include "../cpu.hpp"
 
 namespace rankfill {
+void bind_indexes(py::module_& m);
 void bind_entries(py::module_& m);
 void bind_dense(py::module_& m);
 void bind_images(py::module_& m);
@@ -37,8 +38,10 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
   m.def("cpu_has_avx2", cpu_has_avx2);
   m.def("cpu_has_avx512", cpu_has_avx512);
   m.def("openmp_threads", openmp_threads);
+  m.def("spread_seconds", [] { return context.spread; });
   m.def("set_threads", [](int threads) { context.threads = threads; });
 
+  bind_indexes(m);
   bind_entries(m);
   bind_dense(m);
   bind_images(m);

@@ -1,4 +1,4 @@
-from rankfill.cli import main
+from rankfill.cli import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    run()

@@ -10,6 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def folder_of(path: str | os.PathLike[str]) -> Path:
+    folder = Path(path).resolve().parent
+    if not folder.is_dir():
+        raise FileNotFoundError(f"cannot write {os.fspath(path)}: its folder does not exist")
+    return folder
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path of the same name to write to, which replaces `path` if the block succeeds."""
@@ -17,10 +24,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
         yield target
         return
-    target = target.resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {os.fspath(path)}: its folder does not exist")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".rankfill-") as folder:
+    parent, target = folder_of(path), target.resolve()
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".rankfill-") as folder:
         scratch = Path(folder, target.name)
         yield scratch
         with open(scratch, "rb+") as written:

@@ -1,13 +1,15 @@
 """NumPy's factorisations, in a form that Ctrl-C can leave.
 
 LAPACK never looks for signals. So a large call runs on a thread of its own, which the caller waits for.
-If the wait is interrupted, that thread finishes unheard, or ends with the process.
+If the wait is interrupted, that thread finishes unheard.
 """
 
 from __future__ import annotations
 
+import atexit
 import contextvars
 import functools
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -16,7 +18,6 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from rankfill.checks import Array
-from rankfill.kernels.threads import serial_blas
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,18 +33,28 @@ def interruptible(factorise: F) -> F:
 
         def work() -> None:
             try:
-                with serial_blas():  # a process cannot exit while BLAS's own pool is at work
-                    outcome.set_result(factorise(a, *args, **options))
+                outcome.set_result(factorise(a, *args, **options))
             except BaseException as error:
                 outcome.set_exception(error)
 
-        thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
+        thread = threading.Thread(
+            target=contextvars.copy_context().run, args=[work], name=__name__, daemon=True
+        )
         thread.start()
         while thread.is_alive():
             thread.join(0.1)
         return outcome.result()
 
     return cast(F, call)
+
+
+@atexit.register
+def _wait_for_abandoned_calls() -> None:
+    """BLAS frees its memory at exit. It does not if Ctrl-C ends a program, which dies by the signal."""
+    if hasattr(sys, "ps1") or not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        for thread in threading.enumerate():
+            if thread.name == __name__:
+                thread.join()
 
 
 cholesky = interruptible(np.linalg.cholesky)

@@ -1,5 +1,5 @@
 """The ``rankfill`` command."""
 
-from rankfill.cli.main import main
+from rankfill.cli.main import main, run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

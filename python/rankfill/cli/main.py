@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from rankfill.cli import complete, compress, diagnose, info, inpaint, predict, r
 from rankfill.cli.report import Report, complain
 
 _COMMANDS = (complete, predict, recommend, diagnose, svd, rpca, inpaint, compress, info)
+_INTERRUPTED = 130
 
 
 class _Parser(argparse.ArgumentParser):
@@ -45,8 +47,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain(f"error: {advice if package else error}")
         return 1
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     return 0
+
+
+def run() -> NoReturn:
+    """The command as a process. After Ctrl-C it waits for no LAPACK call that is still running."""
+    status = main()
+    if status == _INTERRUPTED:
+        os._exit(status)
+    sys.exit(status)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -63,7 +63,7 @@ class Alternation(Factors):
                 biases[own],
                 biases[1 - own],
             )
-            self.loss, gain = side.solve_rows(*given, steps=steps, relax=relax)
+            self.loss, gain = side.solve_rows(*given, cg_steps=steps, relax=relax)
             gains += gain
         self.relaxation.update(gains)
         self.rebalance()

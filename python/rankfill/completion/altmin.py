@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from itertools import repeat
 from typing import Unpack
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from rankfill import checks, kernels
 from rankfill.checks import Array
-from rankfill.completion.problem import Estimate, Options, open_problem
+from rankfill.completion.problem import Estimate, Options, Problem, open_problem
 from rankfill.iteration import Loop
 from rankfill.linalg import LowRank
 from rankfill.model import Fit
@@ -52,11 +53,7 @@ def altmin(
     rounds = checks.integer("max_iter", (5 if split else 500) if max_iter is None else max_iter)
     with open_problem("altmin", data, options) as problem:
         entries, rank = problem.entries, problem.checked_rank(rank)
-        shares = (
-            map(problem.working, problem.data.shares(2 * rounds + 1, problem.rng))
-            if split
-            else repeat(entries)
-        )
+        shares = _shares(entries, 2 * rounds + 1, problem) if split else repeat(entries)
         left, first = problem.start().low_rank.leading(rank).u, next(shares)
         if left.shape[1] < rank:
             blank = LowRank.zero(entries.shape, problem.dtype).factors()
@@ -77,6 +74,14 @@ def altmin(
             loop.record(objective, abs(loop.decrease(objective, entries.rounding(left.dtype))))
         x = LowRank.of_product(left, right)
         return problem.fit(Estimate(x), loop.report(0.5 * entries.loss(left, right)))
+
+
+def _shares(entries: Entries, count: int, problem: Problem) -> Iterator[Entries]:
+    """A random partition."""
+    owners = problem.rng.permutation(len(entries)) % count
+    for share in range(count):
+        part = kernels.select_entries(entries.by_row.index, owners == share)
+        yield Entries.of(part, problem.dtype)
 
 
 def _least_squares(entries: Entries, other: Array) -> Array:

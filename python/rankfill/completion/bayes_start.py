@@ -117,7 +117,7 @@ def _start_cold(
             ridge,
             side.means[:, 0],
             other.means[:, 0],
-            steps=1,
+            cg_steps=1,
         )
         if biased[own]:
             side.prior_variances[0] = max(np.mean(side.means**2, dtype=np.float64), 0.01)

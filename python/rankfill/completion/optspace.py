@@ -75,10 +75,18 @@ def _trimmed(entries: Entries, dtype: np.dtype[np.floating]) -> kernels.Operator
 
 def _estimate_rank(entries: Entries, trimmed: kernels.Operator, rng: np.random.Generator) -> int:
     """Random signs keep the entries' sizes and destroy their structure."""
-    copies = (_trimmed(entries.with_random_signs(rng), trimmed.dtype) for _ in range(5))
+    copies = (
+        _trimmed(_with_random_signs(entries.by_row.index, rng), trimmed.dtype) for _ in range(5)
+    )
     noise = max(kernels.truncated_svd(copy, 1, tol=1e-2).s[0] for copy in copies)
     s = kernels.truncated_svd(trimmed, min(_MOST_ESTIMATED, *entries.shape), noise, 1e-2).s
     return max(1, int(np.count_nonzero(s > noise)))
+
+
+def _with_random_signs(index: kernels.Index, rng: np.random.Generator) -> Entries:
+    values = index.y(np.float32)
+    values *= rng.integers(0, 2, len(values), np.int8) * 2 - 1
+    return Entries.of(kernels.Index(*index[:3], values), np.float32)
 
 
 def _descend(entries: Entries, x: LowRank, controls: Controls) -> tuple[LowRank, Report]:

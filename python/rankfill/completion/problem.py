@@ -96,8 +96,7 @@ class Problem:
         return np.dtype(np.float32) if len(self.data) > 1e5 and tol >= 1e-5 else self.dtype
 
     def held_out(self) -> tuple[Entries, Entries]:
-        train, test = self.data.split(0.1, random_state=self.rng)
-        return self.working(train), self.working(test)
+        return self.entries.split(0.1, self.rng)
 
     def rank_limit(self, rank: int | None) -> int:
         """No matrix has a rank above its shorter side, so a larger one changes nothing."""
@@ -228,7 +227,7 @@ class Problem:
             method=self.name,
             row_axis=data.row_axis,
             col_axis=data.col_axis,
-            seen=Pattern(data.index.offsets, data.index.columns),
+            seen=Pattern(data.by_row.outline.offsets, data.by_row.outline.columns),
             all_equal=data.summary.low == data.summary.high,
             data=data,
             **learned,
@@ -246,7 +245,7 @@ def open_problem(
         known = as_observations(data)
         if len(known) == 0:
             raise ValueError("the data has no observed entry")
-        if not weighted and known.weights is not None:
+        if not weighted and known.by_row.weighted:
             raise ValueError(f"{name} cannot honour weights; soft_impute and als can")
         dtype = checks.float_dtype(options.get("dtype"), known.dtype)
         rng = checks.generator(options.get("random_state", 0))

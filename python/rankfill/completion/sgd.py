@@ -103,12 +103,24 @@ def _iterate(
     return state.estimate(), loop.report(objective)
 
 
+def _grid(entries: Entries) -> tuple[Array, Array]:
+    """Blocks of about equal entry counts for `sgd_epoch`: its row edges, and its splits."""
+    size, orders = len(entries), (entries.by_row.index, entries.by_col.index)
+    blocks = int(np.clip(min(math.sqrt(size / 3e4), size / entries.shape[0] / 12), 1, 64))
+    blocks = 1 << (blocks.bit_length() - 1)  # which the usual thread counts divide
+    row_edges, col_edges = (
+        np.append(np.searchsorted(each.offsets, size * np.arange(blocks) // blocks), each.shape[0])
+        for each in orders
+    )
+    return row_edges, kernels.split_rows(orders[0], col_edges)
+
+
 class _Descent(Factors):
     """With SVD++, `left` holds the rows' whole factors, and the penalty draws them to `centres`."""
 
     def __init__(self, entries: Entries, start: Estimate, by_count: bool, svdpp: bool) -> None:
         super().__init__(entries, start, by_count)
-        self._grid = entries.grid()
+        self._grid = _grid(entries)
         self._norms = np.maximum(entries.counts(), 1).astype(self.left.dtype)[:, None] ** -0.5
         self.implicit = np.zeros_like(self.right) if svdpp else None
 
@@ -126,7 +138,8 @@ class _Descent(Factors):
         rows = self._side(0, self.left, self.right, self.row_bias, lam, rate)
         cols = self._side(1, self.right, self.left, self.col_bias, lam, rate)
         centres = None if self.implicit is None else self.centres(self.implicit)
-        self.entries.sgd_epoch(self._grid, rng, rows, cols, centres)
+        diagonals = rng.permutation(len(self._grid[0]) - 1)
+        kernels.sgd_epoch(self.entries.by_row.index, *self._grid, diagonals, rows, cols, centres)
         self.loss = self.entries.loss(self.left, self.right, self.row_bias, self.col_bias)
         if not self.loss <= 1e6 * self.entries.energy:
             return math.inf

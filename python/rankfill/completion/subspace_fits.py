@@ -63,8 +63,8 @@ class Columns:
             entries.solve_rows(coefficients, stacked, np.full(len(owners), ridge))
             entries.T.solve_rows(stacked, coefficients, np.full(len(stacked), ridge))
         residuals = np.empty(len(entries))
-        kernels.residuals(entries.by_row, coefficients, stacked, out=residuals)
-        group = owners[entries.by_row.rows()]
+        kernels.residuals(entries.by_row.index, coefficients, stacked, out=residuals)
+        group = owners[entries.by_row.index.rows()]
         sizes = np.maximum(np.bincount(group, minlength=len(groups)), 1)
         return stacked.reshape(bases.shape), np.bincount(group, residuals**2, len(groups)) / sizes
 

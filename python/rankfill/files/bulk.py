@@ -1,13 +1,13 @@
 """The quick way through a long text file with one observation a line.
 
-Labels must stay text until all are known, since 007 is not 7. They are read as fixed-width bytes, which
-costs no more than reading integers.
+Labels must stay text until all are known, since 007 is not 7. They are read as fixed-width bytes; or
+as integers, if the file has no number that would lose anything by that.
 """
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ import pandas as pd
 
 from rankfill import kernels
 from rankfill.checks import Array
+from rankfill.files import formats
 from rankfill.files.delimited import TextFile
 from rankfill.files.grammar import HOLES
 from rankfill.files.sheet import Sheet, plain_index
@@ -39,7 +40,6 @@ def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) ->
     }
     options: dict[str, Any] = file.splitting() | {
         "header": None,
-        "dtype": dict.fromkeys(range(width), "S1") | {row: labels, col: labels, value: np.float64},
         "keep_default_na": False,
         "na_values": {value: sorted(holes)},
         "decimal": head.grammar.decimal,
@@ -48,22 +48,49 @@ def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) ->
     if doubled == 2:
         options["sep"] = ":"
 
-    try:
-        lines = pd.read_csv(file.path, skiprows=first - 1, **options)
-    except (ValueError, EOFError, OSError):
+    def parse(dtypes: dict[int, Any]) -> pd.DataFrame | None:
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                lines: pd.DataFrame = pd.read_csv(
+                    file.path, skiprows=first - 1, dtype=dtypes | {value: np.float64}, **options
+                )
+        except (ValueError, EOFError, OSError):
+            return None
+        return (
+            lines
+            if lines.shape[1] == width and not np.isinf(lines[value].to_numpy()).any()
+            else None
+        )
+
+    sides: list[Any] = [None]
+    if doubled == 1 and _may_be_integers(file, head) and (lines := parse({})) is not None:
+        sides = [_short_integers(lines[place]) for place in (row, col)]
+    if any(side is None for side in sides):
+        lines = parse(dict.fromkeys(range(width), "S1") | {row: labels, col: labels})
+        between = range(1, width, 2) if doubled == 2 else ()
+        if lines is None or any(np.asarray(lines[at], "S1").view(np.uint8).any() for at in between):
+            return None
+        texts = (np.asarray(lines[place], labels) for place in (row, col))
+        sides = kernels.side_by_side(_encode, texts, size=len(lines))
+    if lines is None or any(side is None for side in sides):
         return None
-    between = range(1, width, 2) if doubled == 2 else ()
-    if lines.shape[1] != width or any(
-        np.asarray(lines[place], "S1").view(np.uint8).any() for place in between
-    ):
-        return None
-    with ThreadPoolExecutor(kernels.thread_count()) as pool:
-        rows, cols = pool.map(_encode, (np.asarray(lines[place], labels) for place in (row, col)))
-    if rows is None or cols is None or np.isinf(lines[value].to_numpy()).any():
-        return None
-    cells = pd.DataFrame({0: rows, 1: cols, 2: lines[value]}, copy=False)
+    cells = pd.DataFrame({0: sides[0], 1: sides[1], 2: lines[value]}, copy=False)
     cells.index += first
     return replace(head, cells=cells, coded=True)
+
+
+def _may_be_integers(file: TextFile, head: Sheet) -> bool:
+    plain = file.encoding == "utf-8" and not formats.is_compressed(file.path)
+    if not (plain and all(text.isdigit() for place in (0, 1) for text in head.texts(place)[0])):
+        return False
+    text = np.memmap(file.path, np.uint8, "r")
+    return not kernels.has_padded_number(text, ord(head.grammar.decimal))
+
+
+def _short_integers(column: pd.Series[Any]) -> pd.Series[Any] | None:
+    """Of at most 18 digits, and not negative."""
+    fits = column.dtype == np.int64 and column.to_numpy().view(np.uint64).max() < 10**18
+    return column if fits else None
 
 
 def _encode(labels: Array) -> pd.Categorical | None:

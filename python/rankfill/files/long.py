@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from rankfill.checks import Array
 from rankfill.files.grammar import tidy
 from rankfill.files.sheet import Sheet
 from rankfill.observations import Axis, Observations
+from rankfill.observations.triplets import Triplets
 
 _INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)  # so that 007 stays apart from 7
 _SAVED = re.compile(r"\d\.\d{18}e\+(0\d|1[0-4])")  # as numpy.savetxt writes them
@@ -37,15 +37,19 @@ def read_long(sheet: Sheet, duplicates: str) -> Observations:
     names = sheet.names if len(set(sheet.names)) == 3 else ["row", "column"]
 
     def side(place: int) -> tuple[Axis, Array]:
+        noun = ("row", "column")[place]
+        if sheet.cells[place].dtype == np.int64:
+            return Axis.encode(noun, sheet.cells[place].rename(names[place]))
         labels, codes = _coded_labels(sheet, place)
-        axis, places = Axis.encode(("row", "column")[place], pd.Series(labels, name=names[place]))
-        return axis, places.astype(np.int32)[codes]
+        axis, places = Axis.encode(noun, pd.Series(labels, name=names[place]))
+        return axis, places.take(codes)
 
-    with ThreadPoolExecutor(kernels.thread_count()) as pool:
-        rows, cols = pool.map(side, (0, 1))
+    rows, cols = kernels.side_by_side(side, (0, 1), size=len(sheet.cells))
     for axis, _ in (rows, cols):
         _warn_of_lookalikes(axis)
-    return Observations.from_codes(*rows, *cols, sheet.numbers(2), None, duplicates)
+    return Observations.of_triplets(
+        Triplets(*rows, *cols, sheet.numbers(2)).without_holes(), duplicates
+    )
 
 
 def _warn_of_lookalikes(axis: Axis) -> None:

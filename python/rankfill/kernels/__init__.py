@@ -1,22 +1,33 @@
 """Whole passes over data. Each is defined here by its NumPy twin, and runs natively by default."""
 
-from rankfill.kernels.backend import build_facts, instruction_set, thread_count, use
+from rankfill.kernels.backend import (
+    backend_name,
+    build_facts,
+    instruction_set,
+    side_by_side,
+    thread_count,
+    use,
+)
 from rankfill.kernels.cells import large_residuals, largest_residuals, pursuit_step, trim_residuals
 from rankfill.kernels.dense import column_moments, convert, inner, multiply, orthonormalize, scatter
 from rankfill.kernels.hessian import reduced_hessian
-from rankfill.kernels.index import Index, build_index, encode_keys, index_cells, transpose
+from rankfill.kernels.index import Index, build_index, index_cells, transpose
+from rankfill.kernels.labels import encode_keys, has_padded_number
 from rankfill.kernels.patches import match_patches, shrink_patches
 from rankfill.kernels.posterior import infer_rows
 from rankfill.kernels.ranking import top_n
 from rankfill.kernels.rows import solve_rows
 from rankfill.kernels.sampled import (
     Summary,
+    place_entries,
     predict,
     residuals,
     sparse_product,
+    standardize,
     summarize,
     summarize_rows,
 )
+from rankfill.kernels.select import draw_entries, fingerprint, select_entries
 from rankfill.kernels.sgd import SgdSide, sgd_epoch, split_rows
 from rankfill.kernels.svd import Callbacks, Operator, Sparse, Svd, threshold, truncated_svd
 
@@ -28,11 +39,15 @@ __all__ = [
     "Sparse",
     "Summary",
     "Svd",
+    "backend_name",
     "build_facts",
     "build_index",
     "column_moments",
     "convert",
+    "draw_entries",
     "encode_keys",
+    "fingerprint",
+    "has_padded_number",
     "index_cells",
     "infer_rows",
     "inner",
@@ -42,16 +57,20 @@ __all__ = [
     "match_patches",
     "multiply",
     "orthonormalize",
+    "place_entries",
     "predict",
     "pursuit_step",
     "reduced_hessian",
     "residuals",
     "scatter",
+    "select_entries",
     "sgd_epoch",
     "shrink_patches",
+    "side_by_side",
     "solve_rows",
     "sparse_product",
     "split_rows",
+    "standardize",
     "summarize",
     "summarize_rows",
     "thread_count",

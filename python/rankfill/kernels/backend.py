@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from types import ModuleType
@@ -68,6 +68,11 @@ def thread_count() -> int:
     return (_active.get() or _choose(None, None)).threads
 
 
+def backend_name() -> str:
+    """The backend that a kernel would run on here."""
+    return "native" if (_active.get() or _choose(None, None)).module else "numpy"
+
+
 def _choose(backend: str | None, n_threads: int | None) -> _Backend:
     current = _active.get()
     if backend is None:
@@ -114,3 +119,13 @@ def kernel(twin: Callable[P, R]) -> Callable[P, R]:
         return result
 
     return call
+
+
+def side_by_side(call: Callable[..., R], *arguments: Iterable[Any], size: int) -> list[R]:
+    """`map` on threads, for NumPy work on so many items that releases the GIL."""
+    if size < 100_000 or thread_count() == 1:
+        return list(map(call, *arguments))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return list(pool.map(call, *arguments))

@@ -68,13 +68,3 @@ def index_cells(cells: Array, known: Array, weights: Array | None) -> Index:
     chosen = None if weights is None else weights[known].astype(cells.dtype)
     shape = cells.shape[0], cells.shape[1]
     return Index(shape, offsets, np.nonzero(known)[1].astype(np.int32), cells[known], chosen)
-
-
-@kernel
-def encode_keys(keys: Array) -> tuple[Array, Array]:
-    """Number the distinct rows of a uint64 matrix as they first appear.
-
-    Returns where each first appears, and each row's number, in int32.
-    """
-    _, first, codes = np.unique(keys, return_index=True, return_inverse=True, axis=0)
-    return np.sort(first), np.argsort(np.argsort(first))[codes.ravel()].astype(np.int32)

@@ -30,8 +30,8 @@ def summarize(values: Array, weights: Array | None = None) -> Summary:
     spread = (high - low) or 1.0
     with np.errstate(invalid="ignore"):
         unit = (values.astype(np.float64) - low) / spread
-        mean = np.average(unit, weights=weights)
-        variance = np.average((unit - mean) ** 2, weights=weights)
+        mean = np.average(unit, weights=weights if weight else None)
+        variance = np.average((unit - mean) ** 2, weights=weights if weight else None)
         return Summary(weight, float(low + spread * mean), float(spread * variance**0.5), low, high)
 
 
@@ -46,11 +46,24 @@ def summarize_rows(index: Index) -> Array:
 
 
 @kernel
-def predict(rows: Array, cols: Array, left: Array, right: Array) -> Array:
-    """left[rows[e]] . right[cols[e]] for each e."""
+def predict(
+    rows: Array,
+    cols: Array,
+    left: Array,
+    right: Array,
+    mean: float = 0.0,
+    row_bias: Array | None = None,
+    col_bias: Array | None = None,
+) -> Array:
+    """left[rows[e]] . right[cols[e]] for each e.
+
+    Both float64 biases, if given, are added with the mean. The position -1 is then a line of zeros.
+    """
     result = np.zeros(len(rows), left.dtype)
     for k in range(left.shape[1]):
-        result += left[rows, k] * right[cols, k]
+        result += left[rows, k] * right[cols, k] * ((rows >= 0) & (cols >= 0))
+    if row_bias is not None and col_bias is not None:
+        result[:] = mean + row_bias[rows] * (rows >= 0) + col_bias[cols] * (cols >= 0) + result
     return result
 
 
@@ -83,3 +96,16 @@ def sparse_product(index: Index, x: Array, pattern: bool = False) -> Array:
 
     data = index.w(x.dtype) if pattern else index.y(x.dtype)
     return np.asarray(csr_array((data, index.columns, index.offsets), shape=index.shape) @ x)
+
+
+@kernel
+def standardize(index: Index, centres: Array, scales: Array, by_column: bool) -> Array:
+    """(y - centre) / scale, by each entry's row or column, in the dtype of the values."""
+    lines = index.columns if by_column else index.rows()
+    return np.asarray((index.y(np.float64) - centres[lines]) / scales[lines], index.values.dtype)
+
+
+@kernel
+def place_entries(index: Index, cells: Array) -> None:
+    """Write each stored value into its cell."""
+    cells[index.rows(), index.columns] = index.values

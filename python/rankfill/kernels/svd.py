@@ -27,6 +27,7 @@ class Callbacks(NamedTuple):
     shape: Shape
     matmat: Callable[[Array], Array]
     rmatmat: Callable[[Array], Array]
+    entries: int | None = None  # of a sparse matrix, by which its products cost less
 
 
 class Operator(NamedTuple):

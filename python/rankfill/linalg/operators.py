@@ -28,7 +28,7 @@ def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Op
         if missing is None:
             raise ValueError(f"A has holes: {HOLES_ADVICE}")
         known = matrix if isinstance(matrix, Observations) else Observations.from_dense(matrix)
-        if known.weights is not None:
+        if known.by_row.weighted:
             raise ValueError("a whole-matrix decomposition cannot honour weights")
         dtype = checks.float_dtype(dtype, known.dtype)
         return known.entries(dtype).operator(dtype)

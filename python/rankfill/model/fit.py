@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ from rankfill.model.ridge import Ridge
 from rankfill.model.surface import Surface
 from rankfill.model.validation import Validation
 from rankfill.observations import Axis, Observations, as_observations
+from rankfill.observations.rows import Own, Rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +67,7 @@ class Fit(Reported):
     row_axis: Axis
     col_axis: Axis
     report: Report
-    seen: Pattern
+    seen: Pattern  # without its columns while they are on workers, which `data` then asks
     all_equal: bool  # the observed values
     fold_in: Posterior | Ridge | None
     bounds: tuple[float, float] | None = None
@@ -177,18 +179,24 @@ class Fit(Reported):
         if rows is not None and new_rows is not None:
             raise ValueError("give rows or new_rows, not both")
         with kernels.use(n_threads=n_threads):
-            surface, seen, single = self.surface, self.seen, False
+            surface, seen, places = self.surface, self._seen_rows(), None
             if new_rows is not None:
                 surface, seen = self._fold_in(as_observations(new_rows), row_features)
             elif rows is not None:
                 places = self.row_axis.locate(rows)
-                single, places = places.ndim == 0, places.ravel()
-                surface, seen = surface.select_rows(places), seen.select_rows(places)
             allowed = (
                 None if candidates is None else np.setdiff1d(self.col_axis.locate(candidates), -1)
             )
-            best, scores = ranking.best_columns(surface, seen, checks.integer("n", n), allowed)
-        return ranking.as_lists(best, scores, self.col_axis, single)
+            best, scores = ranking.best_columns(
+                surface,
+                seen,
+                None if places is None else places.ravel(),
+                checks.integer("n", n),
+                allowed,
+            )
+        return ranking.as_lists(
+            best, scores, self.col_axis, places is not None and places.ndim == 0
+        )
 
     def similar_rows(self, rows: ArrayLike, n: int = 10) -> tuple[Any, Any]:
         """``rows, cosines``: the n rows whose low-rank parts point most nearly the same way."""
@@ -226,10 +234,8 @@ class Fit(Reported):
     def evaluate(self, held_out: object) -> Errors:
         """The RMSE and the mean absolute error on entries, weighted if they have weights."""
         known, rows, cols = self._held_out(held_out)
-        errors = self.surface.at(rows, cols).astype(np.float64) - known.values
-        unit = np.abs(errors).max() or 1.0
-        rmse = unit * np.sqrt(np.average((errors / unit) ** 2, weights=known.weights))
-        return Errors(float(rmse), float(np.average(np.abs(errors), weights=known.weights)))
+        errors = known.by_row.run(self.surface.errors, Own(rows), cols)
+        return Errors(math.hypot(errors.mean, errors.deviation), errors.mean)
 
     def evaluate_ranking(
         self, held_out: object, n: int = 10, *, relevant: float | None = None
@@ -239,19 +245,24 @@ class Fit(Reported):
         Held-out entries with values of at least `relevant`, or by default all, are the right answers.
         """
         known, rows, cols = self._held_out(held_out)
+        rows, cols = rows[known.rows], cols[known.cols]
         good = known.values >= (-np.inf if relevant is None else relevant)
         if not good.any():
             raise ValueError(f"no held-out value reaches relevant={relevant}")
         _, first, lists = np.unique(known.rows[good], return_index=True, return_inverse=True)
         asked, n = rows[good][first], checks.integer("n", n, 1)
-        best, _ = ranking.best_columns(
-            self.surface.select_rows(asked), self.seen.select_rows(asked), n, None
-        )
+        best, _ = ranking.best_columns(self.surface, self._seen_rows(), asked, n, None)
         return ranking.score_lists(best, n, lists, cols[good], self.shape[1])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit for `rankfill.load`. It holds which cells were observed, not their values."""
-        storage.write(path, replace(self, data=None))
+        seen = Pattern(self.seen.offsets, cast(Array, self._seen_rows()))
+        storage.write(path, replace(self, data=None, seen=seen))
+
+    def _seen_rows(self) -> Rows:
+        if self.data is not None:
+            return self.data.by_row
+        return Rows(kernels.Index(self.shape, *self.seen, np.zeros(0)))
 
     def _cells(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Array, Array, tuple[int, ...]]:
         i, j = self.row_axis.locate(rows), self.col_axis.locate(cols)
@@ -276,7 +287,7 @@ class Fit(Reported):
             raise ValueError("the held-out data has no observed entry")
         rows = known.row_axis.places_in(self.row_axis, whole=False)
         cols = known.col_axis.places_in(self.col_axis, whole=False)
-        return known, rows[known.rows], cols[known.cols]
+        return known, rows, cols
 
     def _posterior(self, call: str) -> Posterior:
         if not isinstance(self.fold_in, Posterior):
@@ -293,7 +304,7 @@ class Fit(Reported):
         best, cosines = ranking.nearest(vectors * self.s, places.ravel(), checks.integer("n", n))
         return ranking.as_lists(best, cosines, axis, places.ndim == 0)
 
-    def _fold_in(self, new: Observations, row_features: Any) -> tuple[Surface, Pattern]:
+    def _fold_in(self, new: Observations, row_features: Any) -> tuple[Surface, Rows]:
         """The cells of new rows in the fit's columns, and which of them are known."""
         if self.fold_in is None:
             raise ValueError(
@@ -314,7 +325,7 @@ class Fit(Reported):
         surface = replace(
             self.surface, left=left.astype(v.dtype, order="C"), right=right, row_bias=bias
         )
-        return surface, Pattern(new.index.offsets, new.index.columns)
+        return surface, new.by_row
 
 
 def _fill(surface: Surface, known: Observations) -> Any:

@@ -20,9 +20,9 @@ import numpy as np
 
 from rankfill.atomic import replacing
 from rankfill.checks import Array
-from rankfill.model import stored_labels
 from rankfill.model.consistency import check_sizes
-from rankfill.observations import Axis
+from rankfill.observations import Axis, stored_labels
+from rankfill.observations.rows import Rows
 
 VERSION = 1
 _FORMAT, _DESCRIPTION = "rankfill model", "model.json"
@@ -32,13 +32,24 @@ T = TypeVar("T")
 
 
 def write(path: str | os.PathLike[str], fit: object) -> None:
-    arrays: dict[str, np.ndarray[Any, Any]] = {}
+    arrays: dict[str, Array | Rows] = {}
     description = {"format": _FORMAT, "version": VERSION, "fit": _encode(fit, "fit", arrays)}
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(_DESCRIPTION, json.dumps(description))
         for name, array in arrays.items():
             with archive.open(name, "w", force_zip64=True) as member:
-                np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+                if isinstance(array, Rows):
+                    _write_columns(member, array)
+                else:
+                    np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+
+
+def _write_columns(member: typing.IO[bytes], rows: Rows) -> None:
+    """As one array, though no more than a block of it is ever here."""
+    header = {"descr": "<i4", "fortran_order": False, "shape": (len(rows),)}
+    np.lib.format.write_array_header_1_0(member, header)
+    for block in rows.blocks():
+        member.write(block.columns.data)
 
 
 def read(path: str | os.PathLike[str], kind: type[T]) -> T:
@@ -87,7 +98,7 @@ def _fields(kind: Any) -> list[str]:
 
 
 def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray | Rows):
         arrays[f"{name}.npy"] = value
         return f"{name}.npy"
     if isinstance(value, Axis):

@@ -31,10 +31,14 @@ class Surface:
         return values.astype(self.left.dtype, copy=False)
 
     def at(self, rows: Array, cols: Array) -> Array:
-        known_rows, known_cols = rows >= 0, cols >= 0
-        products = kernels.predict(np.maximum(rows, 0), np.maximum(cols, 0), self.left, self.right)
-        values = self.mean + self.row_bias[rows] * known_rows + self.col_bias[cols] * known_cols
-        return self.clip(values + products * (known_rows & known_cols))
+        biases = self.mean, self.row_bias, self.col_bias
+        return self.clip(kernels.predict(rows, cols, self.left, self.right, *biases))
+
+    def errors(self, index: kernels.Index, rows: Array, cols: Array) -> kernels.Summary:
+        """Of the sizes of the errors, on entries whose lines lie at `rows` and `cols`."""
+        found = self.at(np.repeat(rows, np.diff(index.offsets)), cols.take(index.columns))
+        errors = np.subtract(found, index.values, dtype=np.float64)
+        return kernels.summarize(np.abs(errors, out=errors), index.weights)
 
     def select_rows(self, rows: Array) -> Surface:
         known = rows >= 0

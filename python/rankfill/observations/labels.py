@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -34,11 +34,30 @@ class Axis:
     @classmethod
     def encode(cls, noun: str, column: pd.Series[Any]) -> tuple[Axis, Array]:
         """The axis of a column's distinct labels, in order, and each line's position on it."""
-        codes, labels = column.factorize(sort=True)
+        import pandas as pd
+
+        codes, labels = _counted(column) or column.factorize(sort=True)
         if codes.size and codes.min() < 0:
             line = column.index[int(codes.argmin())]
             raise ValueError(f"column {column.name!r} has no {noun} label at index {line}")
-        return cls(noun, len(labels), _plain(labels).rename(column.name)), codes
+        labels = _plain(labels if isinstance(labels, pd.Index) else pd.Index(labels))
+        return cls(noun, len(labels), labels.rename(column.name)), codes.astype(
+            np.int32, copy=False
+        )
+
+    @classmethod
+    def union(cls, axes: Sequence[Axis]) -> Axis:
+        """The axis that has the lines of them all. Its labels are sorted."""
+        labels = [axis.labels for axis in axes if axis.labels is not None and axis.size]
+        if not labels:
+            return max(axes, key=lambda axis: axis.size)
+        kinds = {each.dtype.kind in "iuf": each[:1].tolist()[0] for each in labels}
+        if len(kinds) > 1:
+            raise TypeError(
+                f"the {axes[0].noun} labels are numbers in one part, such as {kinds[True]!r}, but "
+                f"not in another, such as {kinds[False]!r}; give them one dtype"
+            )
+        return cls.encode(axes[0].noun, labels[0].append(labels[1:]).to_series())[0]
 
     def name(self, position: int | np.integer[Any]) -> str:
         if self.labels is None:
@@ -137,6 +156,20 @@ def warn_of_empty(sides: Iterable[tuple[Axis, Array]], consequence: str) -> None
     parts = [axis.listing(lines) for axis, lines in empty if len(lines)]
     if parts:
         checks.warn(f"no entry in {', nor in '.join(parts)}: {consequence}", checks.DataWarning)
+
+
+def _counted(column: pd.Series[Any]) -> tuple[Array, Array] | None:
+    """The codes and the distinct values of small whole numbers, by a table in place of hashing."""
+    if column.dtype not in (np.int32, np.int64) or len(column) < 10_000:
+        return None
+    numbers = column.to_numpy()
+    highest = int(numbers.view(f"u{numbers.itemsize}").max())  # a negative one is huge
+    if highest > 2 * len(numbers):
+        return None
+    present = np.zeros(highest + 1, bool)
+    present[numbers] = True
+    codes = (np.cumsum(present, dtype=np.int32) - 1).take(numbers, mode="clip")
+    return codes, np.flatnonzero(present).astype(numbers.dtype)
 
 
 def _plain(labels: Any) -> pd.Index[Any]:

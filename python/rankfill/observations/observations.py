@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import copy
-import math
-from collections.abc import Hashable, Iterator
+import os
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from rankfill import checks, kernels, limits
+from rankfill import checks, kernels
+from rankfill.atomic import folder_of
 from rankfill.checks import Array, Shape
 from rankfill.kernels import Index
-from rankfill.observations import frames, repeats
+from rankfill.observations import frames, repeats, split, steps, store, tables
+from rankfill.observations.chunks import Blocks
 from rankfill.observations.entries import Entries
 from rankfill.observations.labels import Axis
+from rankfill.observations.rows import Changed, Rows
 from rankfill.observations.sparse import checked_sparse, is_sparse
-from rankfill.observations.split import hold_out, select
+from rankfill.observations.triplets import Names, Triplets, finite_summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +52,8 @@ class Observations:
     <Observations: 3 entries of a 2 x 2 matrix, float64>
     """
 
-    index: Index
+    by_row: Rows
+    by_col: Rows | None  # if it is stored; otherwise each fit makes its own
     row_axis: Axis
     col_axis: Axis
     summary: kernels.Summary
@@ -66,52 +71,41 @@ class Observations:
         n_threads: int | None = None,
         backend: str | None = None,
     ) -> None:
-        sizes = (None, None) if shape is None else checks.matrix_shape(shape)
-        i, m = checks.positions("rows", rows, sizes[0])
-        j, n = checks.positions("cols", cols, sizes[1])
-        self.row_axis, self.col_axis = Axis("row", sizes[0] or m), Axis("column", sizes[1] or n)
-        limits.factor_size(self.shape, 0)
         with kernels.use(backend, n_threads):
-            self._sort(i, j, values, weights, duplicates)
+            self._sort(Triplets.of_positions(rows, cols, values, weights, shape), duplicates)
 
-    def _sort(
-        self, rows: Array, cols: Array, values: object, weights: object, duplicates: str
-    ) -> None:
+    def _sort(self, given: Triplets, duplicates: str) -> None:
         checks.choice("duplicates", duplicates, repeats.RULES)
-        if np.ma.is_masked(values):
-            raise ValueError("values has masked elements; leave those entries out")
-        y = checks.reals("values", values)
-        w = None if weights is None else _checked_weights(checks.reals("weights", weights))
-        shapes = {"rows": rows.shape, "cols": cols.shape, "values": y.shape}
-        shapes |= {} if w is None else {"weights": w.shape}
-        if y.ndim != 1 or len(set(shapes.values())) > 1:
-            given = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
-            raise ValueError(f"the entries must be flat arrays of one length, but got {given}")
-        w = None if w is None else np.ascontiguousarray(w)
-        index, repeated = kernels.build_index(rows, cols, np.ascontiguousarray(y), w, self.shape)
-        self._adopt(index)
+        self.row_axis, self.col_axis = axes = given.row_axis, given.col_axis
+        index, repeated = given.sorted()
+        self._adopt(Rows(index))
         if repeated:
-            self._adopt(repeats.merge_repeats(index, duplicates, self.row_axis, self.col_axis))
+            self._adopt(Rows(repeats.merge_repeats(index, duplicates, *axes)))
 
-    def _adopt(self, index: Index) -> None:
-        if index.weights is not None and len(index.weights) and not index.weights.any():
+    def _adopt(self, by_row: Rows, by_col: Rows | None = None) -> None:
+        self.by_row, self.by_col = by_row, by_col
+        self.summary = finite_summary(by_row, self.row_axis, self.col_axis)
+        if len(by_row) and self.summary.weight == 0:
             raise ValueError("all weights are zero")
-        self.index, self.summary = index, kernels.summarize(index.values, index.weights)
-        if math.isfinite(self.summary.mean + self.summary.deviation):
-            return
-        e = np.isfinite(index.values).argmin()
-        value = index.values[e]
-        where = f"row {self.row_axis.name(index.rows()[e])}, column "
-        where += self.col_axis.name(index.columns[e])
-        if np.isfinite(value):
-            raise ValueError("the values span more than a float64 can hold")
-        advice = "; leave holes out of a list of entries" if np.isnan(value) else ""
-        raise ValueError(f"the value at {where} is {value}, not finite{advice}")
+
+    def _with(self, by_row: Rows, by_col: Rows | None = None) -> Observations:
+        return self.of_rows(by_row, by_col, self.row_axis, self.col_axis, self.form)
 
     @classmethod
-    def _on(cls, row_axis: Axis, col_axis: Axis, form: object = None) -> Observations:
+    def of_rows(
+        cls, by_row: Rows, by_col: Rows | None, row_axis: Axis, col_axis: Axis, form: object = None
+    ) -> Observations:
+        """@private"""
         result = cls.__new__(cls)
         result.row_axis, result.col_axis, result.form = row_axis, col_axis, form
+        result._adopt(by_row, by_col)
+        return result
+
+    @classmethod
+    def of_triplets(cls, given: Triplets, duplicates: str) -> Observations:
+        """@private"""
+        result = cls.__new__(cls)
+        result._sort(given, duplicates)
         return result
 
     @classmethod
@@ -129,37 +123,9 @@ class Observations:
 
         A line whose value is missing is a hole: it adds its labels, and no entry.
         """
-        if not frames.is_frame(frame):
-            raise TypeError(f"from_frame needs a pandas DataFrame, not {type(frame).__name__}")
-        if len({row, col, value}) < 3:
-            raise ValueError("row, col and value must name three different columns")
-        row_axis, rows = Axis.encode("row", frames.column_of(frame, row))
-        col_axis, cols = Axis.encode("column", frames.column_of(frame, col))
-        y = frames.numbers_of(frames.column_of(frame, value))
-        w = None if weights is None else frames.numbers_of(frames.column_of(frame, weights))
-        return cls.from_codes(row_axis, rows, col_axis, cols, y, w, duplicates)
-
-    @classmethod
-    def from_codes(
-        cls,
-        row_axis: Axis,
-        rows: Array,
-        col_axis: Axis,
-        cols: Array,
-        y: Array,
-        w: Array | None,
-        duplicates: str,
-    ) -> Observations:
-        """For the library's own readers, which have found each line's positions. NaN is a hole.
-
-        @private
-        """
-        holes = np.isnan(y)
-        known = ~holes if holes.any() else slice(None)
-        rows, cols = (side.astype(np.int32, copy=False)[known] for side in (rows, cols))
-        result = cls._on(row_axis, col_axis)
-        result._sort(rows, cols, y[known], None if w is None else w[known], duplicates)
-        return result
+        return cls.of_triplets(
+            Triplets.of_frame(frame, Names(row, col, value, weights)), duplicates
+        )
 
     @classmethod
     def from_dense(
@@ -170,23 +136,56 @@ class Observations:
         `observed` is True on those cells. Without it they are the cells that are neither NaN nor
         masked. `weights` has the shape of the matrix.
         """
-        if frames.is_frame(array):
-            places = frames.numeric_places(array)
-            cells = checks.matrix("data", frames.wide_matrix(array, places))
-            form: object = (array.copy(), places)
-            labels: tuple[Any, Any] = array.index, array.columns[places]
-        else:
-            cells, form, labels = checks.matrix("data", array), type(array), (None, None)
-        known = _known_cells(cells, observed)
-        if isinstance(array, np.ma.MaskedArray):
-            known = known & ~np.ma.getmaskarray(array)
-        if weights is not None:
-            weights = _same_shape("weights", checks.reals("weights", weights), cells.shape)
-            weights = _checked_weights(np.where(known, weights, 0).astype(cells.dtype))
-        m, n = checks.matrix_shape(cells.shape)
-        result = cls._on(Axis("row", m, labels[0]), Axis("column", n, labels[1]), form)
-        result._adopt(kernels.index_cells(cells, np.ascontiguousarray(known), weights))
-        return result
+        index, *rest = tables.index_table(array, observed, weights)
+        return cls.of_rows(Rows(index), None, *rest)  # type: ignore[arg-type]
+
+    @classmethod
+    def from_chunks(
+        cls,
+        chunks: Iterable[Any],
+        shape: Shape | None = None,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        row: Hashable | None = None,
+        col: Hashable | None = None,
+        value: Hashable | None = None,
+        weights: Hashable | None = None,
+        duplicates: str = "error",
+    ) -> Observations:
+        """From entries that come a part at a time, in any order. `chunks` is read once.
+
+        A chunk is ``(rows, cols, values)``, perhaps with weights; or a DataFrame, whose columns are
+        named as for `from_frame`. With `path`, they are sorted on disk into that file, which is then
+        opened; they never have to fit in memory.
+
+        Examples
+        --------
+        >>> Observations.from_chunks([([1], [1], [6.0]), ([0, 1], [0, 0], [2.0, 3.0])]).values
+        array([2., 3., 6.])
+        """
+        rule = checks.choice("duplicates", duplicates, repeats.RULES)
+        folder: Path | None = None if path is None else folder_of(path)
+        source = Blocks.of_chunks(chunks, shape, Names(row, col, value, weights), rule, folder)
+        if path is None:
+            return cls.of_rows(Rows(source.joined()), None, source.row_axis, source.col_axis)
+        store.write(path, source)
+        return cls.open(path)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Observations:
+        """Map a file from `save` into memory. It is checked, and fits then read it in place."""
+        by_row, by_col, row_axis, col_axis = store.read(path)
+        return cls.of_rows(Rows(by_row), Rows(by_col), row_axis, col_axis)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the entries, weights and labels for `open`."""
+        rows, axes = self.by_row, (self.row_axis, self.col_axis)
+        store.write(path, Blocks(rows.blocks(), *axes, len(self), self.dtype, rows.weighted))
+
+    @property
+    def index(self) -> Index:
+        """@private"""
+        return self.by_row.index
 
     @property
     def shape(self) -> Shape:
@@ -194,7 +193,7 @@ class Observations:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.index.values.dtype
+        return self.by_row.outline.values.dtype
 
     @property
     def rows(self) -> Array:
@@ -211,7 +210,8 @@ class Observations:
 
     @property
     def weights(self) -> Array | None:
-        return None if self.index.weights is None else _read_only(self.index.weights)
+        weights = self.index.weights if self.by_row.weighted else None
+        return None if weights is None else _read_only(weights)
 
     @property
     def row_labels(self) -> pd.Index[Any] | None:
@@ -224,12 +224,11 @@ class Observations:
     @property
     def T(self) -> Observations:
         """The transposed matrix."""
-        result = self._on(replace(self.col_axis, noun="row"), replace(self.row_axis, noun="column"))
-        result._adopt(kernels.transpose(self.index, self.dtype)[0])
-        return result
+        axes = replace(self.col_axis, noun="row"), replace(self.row_axis, noun="column")
+        return self.of_rows(self.entries(self.dtype).by_col, self.by_row, *axes)
 
     def __len__(self) -> int:
-        return len(self.index.values)
+        return len(self.by_row)
 
     def __repr__(self) -> str:
         m, n = self.shape
@@ -240,30 +239,22 @@ class Observations:
     ) -> tuple[Observations, Observations]:
         """Training and held-out entries. Every row and column that has an entry keeps one."""
         rng = checks.generator(random_state)
-        held = hold_out(self.index, checks.share("fraction", fraction), rng)
-        train, test = copy.copy(self), copy.copy(self)
-        train._adopt(select(self.index, ~held))
-        test._adopt(select(self.index, held))
+        lottery = split.Lottery.draw(self.by_row, checks.share("fraction", fraction), rng)
+        by_col = (None, None) if self.by_col is None else lottery.T.split(self.by_col)
+        train, test = map(self._with, lottery.split(self.by_row), by_col)
         return train, test
-
-    def shares(self, count: int, rng: np.random.Generator) -> Iterator[Observations]:
-        """A random partition of the entries."""
-        owners = rng.permutation(len(self)) % count
-        for share in range(count):
-            part = copy.copy(self)
-            part.index = select(self.index, owners == share)
-            yield part
 
     def entries(self, dtype: DTypeLike, shift: float = 0.0, scale: float = 1.0) -> Entries:
         """The working form, in which solvers see (values - shift) / scale."""
-        return Entries.of(self.index._replace(shift=shift, scale=scale), dtype)
+        if self.by_col is None:
+            return Entries.of(self.index._replace(shift=shift, scale=scale), dtype)
+        return Entries(self.by_row, self.by_col).in_units(shift, scale)
 
     def without_zero_weights(self) -> Observations:
-        if self.index.weights is None or self.index.weights.all():
+        if not self.by_row.weighted or self.by_row.run(steps.weight_range).all():
             return self
-        result = copy.copy(self)
-        result._adopt(select(self.index, self.index.weights > 0))
-        return result
+        orders = (rows for rows in (self.by_row, self.by_col) if rows is not None)
+        return self._with(*(rows.derive(split.with_weight)[0] for rows in orders))
 
     def with_lines(
         self, row_labels: pd.Index[Any] | None, col_labels: pd.Index[Any] | None
@@ -274,7 +265,7 @@ class Observations:
         result.col_axis = self.col_axis.extended(col_labels)
         if result.shape != self.shape:
             offsets = np.pad(self.index.offsets, (0, result.shape[0] - self.shape[0]), "edge")
-            result.index = self.index._replace(shape=result.shape, offsets=offsets)
+            result._adopt(Rows(self.index._replace(shape=result.shape, offsets=offsets)))
         return result
 
     def on_columns(self, fitted: Axis) -> Observations:
@@ -284,32 +275,20 @@ class Observations:
             raise ValueError(
                 f"the fit knows none of these columns; it has {fitted.listing(np.arange(fitted.size))}"
             )
-        index = (
-            self.index
-            if np.all(places >= 0)
-            else select(self.index, places[self.index.columns] >= 0)
-        )
-        result = self._on(self.row_axis, fitted)
+        index = self.index
+        if np.any(places < 0):
+            index = kernels.select_entries(index, places[index.columns] >= 0)
         if np.array_equal(places, np.arange(len(places))):
-            result._adopt(index._replace(shape=result.shape))
-        else:
-            result._sort(index.rows(), places[index.columns], index.values, index.weights, "error")
-        return result
+            index = index._replace(shape=(self.shape[0], fitted.size))
+            return self.of_rows(Rows(index), None, self.row_axis, fitted)
+        given = self.row_axis, index.rows(), fitted, places[index.columns]
+        return self.of_triplets(Triplets(*given, index.values, index.weights), "error")
 
     def fill_from(self, estimates: Array) -> Any:
         """These entries, with `estimates` in the holes, in the type that they came in."""
         filled = np.ascontiguousarray(estimates, self.dtype)
-        filled[self.rows, self.index.columns] = self.index.values
-        if isinstance(self.form, tuple):
-            frame, places = self.form
-            return frames.fill_frame(frame, places, filled)
-        if self.row_labels is not None or self.col_labels is not None:
-            import pandas as pd
-
-            return pd.DataFrame(filled, self.row_labels, self.col_labels, copy=False)
-        if self.form is np.ma.MaskedArray:
-            return np.ma.MaskedArray(filled, mask=False)
-        return filled.tolist() if self.form is list else filled
+        self.by_row.run(kernels.place_entries, Changed(filled))
+        return tables.in_form(filled, self.row_axis, self.col_axis, self.form)
 
 
 def as_observations(data: object) -> Observations:
@@ -331,27 +310,6 @@ def as_observations(data: object) -> Observations:
 def _from_sparse(matrix: Any) -> Observations:
     entries = checked_sparse(matrix, padding=False).tocoo(copy=False)
     return Observations(entries.row, entries.col, entries.data, entries.shape)
-
-
-def _known_cells(cells: Array, observed: ArrayLike | None) -> Array:
-    if observed is None:
-        return np.asarray(cells == cells)
-    known = np.asarray(observed)
-    if known.dtype != bool:
-        raise TypeError(f"observed must be boolean, True on the known cells, not {known.dtype}")
-    # Pillow stores True as 255, which C++ may not take for a bool.
-    return _same_shape("observed", known.view(np.uint8) != 0, cells.shape)
-
-
-def _same_shape(name: str, array: Array, shape: tuple[int, ...]) -> Array:
-    if array.shape != shape:
-        raise ValueError(f"{name} has the shape {array.shape}, but the data has {shape}")
-    return array
-
-
-def _checked_weights(weights: Array) -> Array:
-    checks.refuse("weights", checks.finite("weights", weights), weights < 0, "which is negative")
-    return weights
 
 
 def _read_only(array: Array) -> Array:

@@ -17,7 +17,9 @@ class RepeatError(ValueError):
         return f'{self.args[0]}; build Observations with duplicates="mean" or duplicates="last"'
 
 
-def merge_repeats(index: Index, rule: str, row_axis: Axis, col_axis: Axis) -> Index:
+def merge_repeats(
+    index: Index, rule: str, row_axis: Axis, col_axis: Axis, first_row: int = 0
+) -> Index:
     """Leave one entry at each position. Repeats lie side by side, in the order they were given.
 
     "mean" is weighted, and the merged entry takes the mean of the weights, so that a line that is
@@ -31,9 +33,9 @@ def merge_repeats(index: Index, rule: str, row_axis: Axis, col_axis: Axis) -> In
         clashes = ~new[1:] & (values[1:] != values[:-1])
         if clashes.any():
             e = clashes.argmax()
+            row, col = row_axis.name(first_row + rows[e]), col_axis.name(index.columns[e])
             raise RepeatError(
-                f"position ({row_axis.name(rows[e])}, {col_axis.name(index.columns[e])}) is given "
-                f"as both {values[e]} and {values[e + 1]}"
+                f"position ({row}, {col}) is given as both {values[e]} and {values[e + 1]}"
             )
     if rule == "last":
         last = starts + counts - 1

@@ -1,39 +1,62 @@
-"""Holding entries out."""
+"""Holding entries out, by lots that do not depend on their order or on where they are held."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
+from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.kernels import Index
+from rankfill.observations.rows import Own, Rows
+
+_EXACT_UP_TO = 2**16  # entries; beyond, chance keeps the share within about 0.002
 
 
-def hold_out(index: Index, fraction: float, rng: np.random.Generator) -> Array:
-    """Choose about `fraction` of the entries, but never all those of a row or of a column."""
-    size = len(index.columns)
-    chosen = rng.choice(size, min(size, max(1, round(fraction * size))), replace=False)
-    if index.weights is not None:
-        chosen = chosen[index.weights[chosen] > 0]
-    held = np.zeros(size, bool)
-    held[chosen] = True
-    for axis, owners in enumerate((index.rows(), index.columns)):
-        covered = np.zeros(index.shape[axis], bool)
-        covered[owners[~held]] = True
-        # `chosen` is in random order, so the first of each bare row is a random one.
-        bare = chosen[~covered[owners[chosen]]]
-        held[bare[np.unique(owners[bare], return_index=True)[1]]] = False
-    return held
+class Lottery(NamedTuple):
+    """An entry is held out if its draw is below the limits of its row and of its column."""
+
+    row_keys: Array
+    row_limits: Array
+    col_keys: Array
+    col_limits: Array
+
+    @classmethod
+    def draw(cls, rows: Rows, fraction: float, rng: np.random.Generator) -> Lottery:
+        """About `fraction` of the entries, but never all those of a row or of a column."""
+        (m, n), size = rows.shape, len(rows)
+        keys, ones = rng.integers(2**64, size=m + n, dtype=np.uint64), np.ones(m + n, np.float32)
+        given = Own(keys[:m]), Own(ones[:m]), keys[m:], ones[m:]
+        draws, by_row, by_col = rows.run(_largest, size <= _EXACT_UP_TO, *given)
+        if len(draws):
+            count = min(size - 1, max(1, round(fraction * size)))
+            fraction = float(np.partition(draws, count)[count])
+        return cls(
+            keys[:m], by_row.clip(0, fraction), keys[m:], by_col.max(axis=0).clip(0, fraction)
+        )
+
+    @property
+    def T(self) -> Lottery:
+        return Lottery(*self[2:], *self[:2])
+
+    def split(self, rows: Rows) -> tuple[Rows, ...]:
+        """The kept entries, and those held out."""
+        return rows.derive(_split, *map(Own, self[:2]), *self[2:])
 
 
-def select(index: Index, keep: Array) -> Index:
-    """The entries on which `keep` is True."""
-    kept = np.flatnonzero(keep)
-    return index._replace(
-        offsets=np.searchsorted(kept, index.offsets).astype(np.int64),
-        columns=index.columns[kept],
-        values=index.values[kept],
-        weights=index.weights[kept] if index.weights is not None and len(kept) else None,
-    )
+def _largest(index: Index, with_draws: bool, *lottery: Array) -> tuple[Array, Array, Array]:
+    draws, by_row, by_col = kernels.draw_entries(index, *lottery)
+    return draws if with_draws else np.zeros(0), by_row, by_col[None]
+
+
+def _split(index: Index, *lottery: Array) -> tuple[Index, Index]:
+    held = kernels.draw_entries(index, *lottery)[0] < 1
+    return kernels.select_entries(index, ~held), kernels.select_entries(index, held)
+
+
+def with_weight(index: Index) -> tuple[Index]:
+    return (kernels.select_entries(index, index.w(index.values.dtype) > 0),)
 
 
 def select_rows(index: Index, rows: Array) -> Index:

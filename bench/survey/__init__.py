@@ -1,0 +1,1 @@
+"""Every public function and command beside a peer, on inputs that nothing was tuned on."""

@@ -1,0 +1,129 @@
+// Passes that treat each entry by itself: moving its value, drawing lots, copying a choice, and
+// checking a stored index.
+#include <stdexcept>
+
+#include "kernels.hpp"
+
+namespace rankfill {
+namespace {
+
+// Sums body(row, begin, end), where the entries from begin to end are that row's.
+template <class Body>
+auto sum_over_runs(const Index& index, Body body) {
+  return sum_over_rows<false>(
+      index, 16, 0, [] { return 0; },
+      [&](Size i, int) { return body(i, Size(index.offsets[i]), Size(index.offsets[i + 1])); });
+}
+
+}  // namespace
+
+void standardize(const Index& index, const double* centres, const double* scales, bool by_column,
+                 Reals out) {
+  sum_over_rows(
+      index, 16, 0, [] { return 0; },
+      [&](Size i, int) {
+        const Size first = index.offsets[i];
+        for_pieces(index.offsets[i + 1] - first, [&](Size begin, Size end) {
+          index.values.visit([&](auto* from) {
+            auto* to = static_cast<decltype(from)>(out.data);
+            const double shift = index.shift, factor = 1 / index.scale;
+            for (Size e = first + begin; e < first + end; ++e) {
+              const Size line = by_column ? index.columns[e] : i;
+              to[e] = ((from[e] - shift) * factor - centres[line]) / scales[line];
+            }
+          });
+        });
+        return 0;
+      });
+}
+
+template <class T>
+void place_entries(const Index& index, View<T> cells) {
+  sum_over_runs(index, [&](Size i, Size begin, Size end) {
+    index.values.visit([&, row = cells.row(i)](auto* from) {
+      for (Size e = begin; e < end; ++e) row[index.columns[e]] = T(from[e]);
+    });
+    return 0;
+  });
+}
+
+template void place_entries(const Index&, View<float>);
+template void place_entries(const Index&, View<double>);
+
+void draw_entries(const Index& index, const DrawSide& rows, const DrawSide& cols, float* out) {
+  std::vector<std::atomic<float>> largest(index.cols);
+  sum_over_runs(index, [&](Size i, Size begin, Size end) {
+    const std::uint64_t key = rows.keys[i];
+    const float limit = rows.limits[i];
+    float most = 0;
+    for (Size e = begin; e < end; ++e) {
+      const Size j = index.columns[e];
+      float draw = float(std::int32_t(mix(key + cols.keys[j]) >> 40)) * 0x1p-24f;
+      const bool idle = index.weights && index.weights.visit([=](auto* w) { return w[e] == 0; });
+      // A maximum, since a branch here could not be predicted.
+      out[e] = draw = std::max(draw, float(idle | (draw >= std::min(limit, cols.limits[j]))));
+      most = std::max(most, draw);
+      for (float seen = largest[j].load(std::memory_order_relaxed); seen < draw;) {
+        if (largest[j].compare_exchange_weak(seen, draw)) break;
+      }
+    }
+    rows.largest[i] = most;
+    return 0;
+  });
+  std::copy(largest.begin(), largest.end(), cols.largest);
+}
+
+void count_kept(const Index& index, const bool* keep, std::int64_t* offsets) {
+  const auto* flags = reinterpret_cast<const std::uint8_t*>(keep);
+  sum_over_runs(index, [&](Size i, Size begin, Size end) {
+    offsets[i + 1] = end - begin - std::count(flags + begin, flags + end, 0);
+    return 0;
+  });
+  offsets[0] = 0;
+  std::partial_sum(offsets, offsets + index.rows + 1, offsets);
+}
+
+void copy_kept(const Index& index, const bool* keep, const Index& out) {
+  const auto* flags = reinterpret_cast<const std::uint8_t*>(keep);
+  sum_over_runs(index, [&](Size i, Size begin, Size end) {
+    const auto copy_run = [&](const auto* from, auto* to) {
+      // Every entry is written and only a kept one stays, so there is no branch to mispredict.
+      for (Size e = begin, at = out.offsets[i], stop = out.offsets[i + 1]; at < stop && e < end;
+           ++e) {
+        to[at] = from[e];
+        at += flags[e] != 0;
+      }
+    };
+    copy_run(index.columns, out.columns);
+    for (const auto& field : {std::pair(index.values, out.values), {index.weights, out.weights}}) {
+      if (!field.first) continue;
+      field.first.visit(
+          [&](auto* from) { field.second.visit([&](auto* to) { copy_run(from, to); }); });
+    }
+    return 0;
+  });
+}
+
+std::uint64_t fingerprint(const Index& index, bool transposed) {
+  if (index.offsets[0] != 0 || !std::is_sorted(index.offsets, index.offsets + index.rows + 1)) {
+    throw std::invalid_argument("the positions are out of order");
+  }
+  return sum_over_runs(index, [&](Size i, Size begin, Size end) {
+    std::uint64_t sum = 0;
+    for (Size e = begin, last = -1; e < end; last = index.columns[e++]) {
+      const Size j = index.columns[e];
+      if (j <= last || j >= index.cols)
+        throw std::invalid_argument("the positions are out of order");
+      std::uint64_t hash = mix(transposed ? j << 32 | i : i << 32 | j);
+      for (const Reals& field : {index.values, index.weights}) {
+        if (!field) continue;
+        const double value = field.visit([=](auto* all) { return double(all[e]); });
+        hash = mix(hash ^ Eigen::numext::bit_cast<std::uint64_t>(value));
+      }
+      sum += hash;
+    }
+    return sum;
+  });
+}
+
+}  // namespace rankfill
