@@ -30,14 +30,14 @@ reference: build .venv/lint.stamp
 lint: build .venv/lint.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	$(BIN)/clang-format --dry-run --Werror $(CPP) bench/*.cpp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 format: .venv/lint.stamp
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix --exit-zero .
-	$(BIN)/clang-format -i $(CPP)
+	$(BIN)/clang-format -i $(CPP) bench/*.cpp
 
 bench: build
 	$(BIN)/python -m bench $(ARGS)

@@ -23,6 +23,22 @@ class Run(NamedTuple):
     result: Arrays
 
 
+class PeakMemory:
+    """How far a process's resident memory has risen since this was made."""
+
+    def __init__(self, pid: int | str = "self") -> None:
+        self._folder = Path(f"/proc/{pid}")
+        (self._folder / "clear_refs").write_text("5")
+        self._before = self.field("VmRSS")
+
+    def megabytes(self) -> float:
+        return self.field("VmHWM") - self._before
+
+    def field(self, name: str) -> float:
+        status = (self._folder / "status").read_text()
+        return int(re.search(rf"{name}:\s*(\d+)", status)[1]) * 1024 / 1e6
+
+
 class Worker:
     def __init__(self, command: list[str], data: Path, blas_threads: int | None) -> None:
         self._results = tempfile.TemporaryDirectory()
@@ -43,11 +59,10 @@ class Worker:
         # A virtual machine hands idle memory back to its host, and whoever ran after a pause would
         # pay to fetch it again. So every run starts with the same supply of recently used pages.
         np.ones(10**8)
-        Path(f"/proc/{self._process.pid}/clear_refs").write_text("5")
-        before = self._memory("VmRSS")
+        memory = PeakMemory(self._process.pid)
         self._send(" ".join(f"{key}={value}" for key, value in settings.items()))
         seconds = float(self._expect("done").split()[1])
-        peak = self._memory("VmHWM") - before
+        peak = memory.megabytes()
         self._send("save")
         self._expect("saved")
         files = Path(self._results.name).glob("*.npy")
@@ -67,7 +82,3 @@ class Worker:
                 return line
         self._complaints.seek(0)
         raise RuntimeError(f"{self._process.args} ended: {self._complaints.read()[-2000:]}")
-
-    def _memory(self, field: str) -> float:
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(re.search(rf"{field}:\s*(\d+)", status)[1]) * 1024 / 1e6

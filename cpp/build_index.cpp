@@ -132,10 +132,17 @@ Size sort_entries(Size size, const std::int32_t* rows, EachColumn each_column, c
       });
     });
   };
-  // Threads take chunks that lie far apart. Neighbouring chunks write to the same pages, and would
-  // wait for each other's page faults.
-  parallel_for(chunks, [&](Size task) {
-    const Size chunk = task % 2 ? chunks - 1 - task / 2 : task / 2;
+  // The first chunk writes to every bucket, and would alone pay for all the fresh pages.
+  parallel_ranges(size, 1 << 18, [&](Size begin, Size end) {
+    const auto touch = [=](auto* array) {
+      for (Size e = begin; array && e < end; e += 4096 / sizeof *array) array[e] = 0;
+    };
+    touch(local_rows.data());
+    touch(out.columns);
+    out.values.visit(touch);
+    out.weights.visit(touch);
+  });
+  parallel_for(chunks, [&](Size chunk) {
     deal(chunk, data.values, out.values, data.shift, 1 / data.scale);
     if (data.weights) deal(chunk, data.weights, out.weights, 0, 1);
   });

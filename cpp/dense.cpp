@@ -35,29 +35,30 @@ void multiply_sliced(View<T> a, View<T> b, View<T> c, T alpha, bool keep) {
 
 // a diag(weights) b in double, for a long shared dimension: each task sums its own part of it.
 template <class T>
-SmallMatrix sum_of_slabs(View<T> a, const Table<T>& b, const double* weights) {
-  const Size size = a.rows * b.stride;
+SmallMatrix sum_of_slabs(View<T> a, View<T> b, const double* weights) {
+  const bool packs = weights || !Table<T>::is_layout_of(b);
+  const Size width = padded<T>(b.cols), size = a.rows * width;
   const Size most = std::clamp<Size>(std::min(a.cols / 256, (1 << 20) / (size + 1)), 1, 128);
   const Size slabs = std::clamp<Size>(size * a.cols / kTaskWork, 1, most);
   const Size depth = ceil_div(a.cols, slabs), run = std::min<Size>(depth, 768);
   const Buffer<double> sums(slabs * size);
   parallel_for(
       slabs,
-      [&] { return std::pair(Table<T>(a.rows, b.cols), Table<T>(weights ? run : 0, b.cols)); },
+      [&] { return std::pair(Table<T>(a.rows, b.cols), Table<T>::zeros(packs ? run : 0, b.cols)); },
       [&](Size slab, auto& scratch) {
-        auto& [part, weighted] = scratch;
+        auto& [part, packed] = scratch;
         Vector<double> sum(sums.data() + slab * size, size);
         sum.setZero();
         for (Size k = slab * depth, end = std::min(a.cols, k + depth); k < end; k += run) {
           const Size count = std::min(run, end - k);
           View<T> right = b.row_range(k, count);
-          if (weights) {
-            set_all<T>(0, weighted.data, count * b.stride);
-            for (Size i = 0; i < count; ++i) {
-              add_scaled(T(weights[k + i]), right.row(i), weighted.row(i), b.stride);
-            }
-            right.data = weighted.data;
+          for (Size i = 0; packs && i < count; ++i) {
+            const T by = weights ? T(weights[k + i]) : 1;
+            T* to = packed.row(i);
+            if (b.step == 1) Vector<T>(to, b.cols) = by * ConstVector<T>(right.row(i), b.cols);
+            for (Size j = 0; b.step != 1 && j < b.cols; ++j) to[j] = by * right(i, j);
           }
+          if (packs) right = packed.row_range(0, count);
           multiply_sliced<T>(a.columns(k, count), right, part, 1, false);
           sum += ConstVector<T>(part.data, size).template cast<double>();
         }
@@ -66,7 +67,7 @@ SmallMatrix sum_of_slabs(View<T> a, const Table<T>& b, const double* weights) {
   parallel_ranges(a.rows, row_grain(b.cols * slabs), [&](Size begin, Size end) {
     for (Size slab = 0; slab < slabs; ++slab) {
       for (Size i = begin; i < end; ++i) {
-        const double* part = sums.data() + slab * size + i * b.stride;
+        const double* part = sums.data() + slab * size + i * width;
         for (Size j = 0; j < b.cols; ++j) total(i, j) += part[j];
       }
     }
@@ -79,7 +80,7 @@ SmallMatrix sum_of_slabs(View<T> a, const Table<T>& b, const double* weights) {
 template <class T>
 void multiply(View<T> a, const Table<T>& b, const Table<T>& out, T alpha, bool keep) {
   if (a.cols > 2 * a.rows && a.cols > 2048 && (runs_down_columns(a) || a.rows < 256)) {
-    const SmallMatrix product = sum_of_slabs(a, b, nullptr);
+    const SmallMatrix product = sum_of_slabs<T>(a, b, nullptr);
     for (Size i = 0; i < out.rows; ++i) {
       if (!keep) set_all<T>(0, out.row(i), out.stride);
       for (Size j = 0; j < out.cols; ++j) out(i, j) += T(alpha * product(i, j));
@@ -92,6 +93,26 @@ void multiply(View<T> a, const Table<T>& b, const Table<T>& out, T alpha, bool k
     multiply_sliced<T>(a.row_range(begin, end - begin), b, out.row_range(begin, end - begin), alpha,
                        keep);
   });
+}
+
+template <class T, class To>
+void multiply_into(View<T> a, const Table<T>& b, View<To> out) {
+  constexpr Size width = 512;
+  const Size rows = 24 * std::max<Size>(width / (out.cols + 1), 1),
+             tiles = ceil_div(out.cols, width);
+  parallel_for(
+      ceil_div(a.rows, rows), [&] { return Table<T>(rows, std::min(width, out.cols)); },
+      [&](Size task, const Table<T>& tile) {
+        const Size first = task * rows, height = std::min(rows, a.rows - first);
+        for (Size at = 0; at < tiles * width; at += width) {
+          const Size cols = std::min(width, out.cols - at);
+          multiply_sliced<T>(a.row_range(first, height), b.columns(at, cols), tile, 1, false);
+          for (Size i = 0; i < height; ++i) {
+            Vector<To>(out.row(first + i) + at, cols) =
+                ConstVector<T>(tile.row(i), cols).template cast<To>();
+          }
+        }
+      });
 }
 
 template <class T>
@@ -107,7 +128,7 @@ void multiply_in_place(const Table<T>& a, const Table<T>& b) {
 }
 
 template <class T>
-SmallMatrix inner(View<T> a, const Table<T>& b, const double* weights) {
+SmallMatrix inner(View<T> a, View<T> b, const double* weights) {
   return sum_of_slabs(a.transposed(), b, weights);
 }
 
@@ -123,12 +144,36 @@ void convert(View<From> a, const double* scales, const Table<To>& out) {
   });
 }
 
+template <class T>
+void add_product(View<T> a, View<T> b, View<T> c, T most, const Table<T>& out) {
+  const Size width = out.cols, grain = row_grain(width);
+  parallel_for(
+      ceil_div(out.rows, std::max<Size>(grain, 1)), [&] { return Table<T>(3, width); },
+      [&](Size task, const Table<T>& spare) {
+        const auto row = [&](const View<T>& from, Size i, Size which) {
+          if (from.step == 1) return from.row(i);
+          for (Size j = 0; j < width; ++j) spare.row(which)[j] = from(i, j);
+          return spare.row(which);
+        };
+        for (Size step = std::max<Size>(grain, 1), i = task * step;
+             i < std::min(out.rows, (task + 1) * step); ++i) {
+          if (width < out.stride) store(out.row(i + 1) - kLanes<T>, splat<T>(0));
+          const T *x = row(a, i, 0), *y = row(b, i, 1), *z = row(c, i, 2);
+          T* __restrict to = out.row(i);
+          for (Size j = 0; j < width; ++j) to[j] = std::min(x[j] + y[j] * z[j], most);
+        }
+      });
+}
+
 #define INSTANTIATE(T)                                                        \
+  template void multiply_into(View<T>, const Table<T>&, View<float>);         \
+  template void multiply_into(View<T>, const Table<T>&, View<double>);        \
+  template void add_product(View<T>, View<T>, View<T>, T, const Table<T>&);   \
   template void convert(View<T>, const double*, const Table<float>&);         \
   template void convert(View<T>, const double*, const Table<double>&);        \
   template void multiply(View<T>, const Table<T>&, const Table<T>&, T, bool); \
   template void multiply_in_place(const Table<T>&, const Table<T>&);          \
-  template SmallMatrix inner(View<T>, const Table<T>&, const double*);
+  template SmallMatrix inner(View<T>, View<T>, const double*);
 INSTANTIATE(float)
 INSTANTIATE(double)
 

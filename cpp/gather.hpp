@@ -9,19 +9,39 @@ namespace rankfill {
 // Entries that are taken together. Sums over them are kept in T, and those of chunks in double.
 inline constexpr Size kChunk = 1024;
 
+// A run of entries. Rows that the next `readable` ids name may be fetched early.
+struct Ids {
+  const std::int32_t* data;
+  Size count, readable;
+};
+
+// Asks for the start of the rows that a loop will reach soon, even if they are the next row's.
+template <int Count, class T>
+EIGEN_ALWAYS_INLINE void fetch_ahead(const T* base, Size stride, Size width, const Ids& ids,
+                                     Size e) {
+  constexpr Size kAhead = 48, line = kCacheLine / sizeof(T);
+  if (e + kAhead + Count > ids.readable) return;
+  RANKFILL_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    const T* row = base + ids.data[e + kAhead + i] * stride;
+    for (Size at = 0; at < std::min(width, 4 * line); at += line) RANKFILL_PREFETCH(row + at);
+  }
+}
+
 // For each group of entries from e on, with v the rows that they name, finds the products v . x and
 // asks weigh(e, products) for coefficients c. With Sums >= 1 it adds c v to `sum`, and with Sums ==
 // 2 w v^2 to `squares`. The last group is filled up with repeats, whose c and w must be zero.
 template <int Sums, class T, class Weigh>
-EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const std::int32_t* ids, Size count,
-                                   const T* x, Weigh&& weigh, T* sum = nullptr,
-                                   const T* w = nullptr, T* squares = nullptr) {
+EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const Ids run, const T* x, Weigh&& weigh,
+                                   T* sum = nullptr, const T* w = nullptr, T* squares = nullptr) {
+  const std::int32_t* const ids = run.data;
+  const Size count = run.count;
   constexpr int L = kLanes<T>, G = kGroup<T>;
   const Size width = padded<T>(table.cols);
   with_packets<T, 4>(width, [&](auto known) RANKFILL_INLINE {
     // Up to four packets, x and the sums stay in registers. Wider ones are worked on in memory.
     constexpr int P = known;
-    const Size packets = P ? P : width / L, stride = table.stride;
+    const Size packets = P ? P : width / L, stride = P ? P * L : table.stride;
     const T* const base = table.data;
     Packet<T> xs[P + 1], sums[P + 1], square_sums[P + 1];
     RANKFILL_UNROLL
@@ -74,6 +94,7 @@ EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const std::int32_t* ids
     std::int32_t tail[G];
     for (int i = 0; i < G; ++i) tail[i] = ids[std::min(whole + i, count - 1)];
     for (Size e = 0; e < count; e += G) {
+      fetch_ahead<G>(base, stride, packets * L, run, e);
       multiply(e, e < whole ? ids + e : tail);
       if (Sums > 0 && e >= kLag) accumulate(e - kLag, ids + e - kLag);
     }
@@ -90,10 +111,10 @@ EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const std::int32_t* ids
 
 // sum += sum_e coefficients[e] table[ids[e]]
 template <class T>
-void add_rows(const View<T>& table, const std::int32_t* ids, Size count, const T* coefficients,
-              T* sum) {
+void add_rows(const View<T>& table, const Ids run, const T* coefficients, T* sum) {
   constexpr int L = kLanes<T>;
-  const Size stride = table.stride;
+  const std::int32_t* const ids = run.data;
+  const Size count = run.count, stride = table.stride;
   for_panels<T, 4>(padded<T>(table.cols), [&](auto packets, Size at) {
     // Several running sums hide the latency of the multiply-add.
     constexpr int P = packets, Ways = P <= 2 ? 4 : 2;
@@ -109,9 +130,11 @@ void add_rows(const View<T>& table, const std::int32_t* ids, Size count, const T
     };
     Size e = 0;
     for (; e + Ways <= count; e += Ways) {
+      fetch_ahead<Ways>(base, stride, P * L, run, e);
       RANKFILL_UNROLL
       for (int way = 0; way < Ways; ++way) add(e + way, sums[way]);
     }
+    fetch_ahead<Ways>(base, stride, P * L, run, e);
     for (; e < count; ++e) add(e, sums[0]);
     RANKFILL_UNROLL
     for (int p = 0; p < P; ++p) {
@@ -120,6 +143,12 @@ void add_rows(const View<T>& table, const std::int32_t* ids, Size count, const T
       add_to(sum + at + p * L, sums[0][p]);
     }
   });
+}
+
+// Whether a table is so large that a loop which only sums its rows gains by fetching them early.
+template <class T>
+bool is_distant(const View<T>& table) {
+  return table.rows * table.stride * sizeof(T) > (1u << 22);
 }
 
 // The dot product of two vectors of padded length.

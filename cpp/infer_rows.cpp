@@ -1,5 +1,7 @@
-// One half-sweep of variational Bayes: each row's Gaussian posterior, given the columns'.
+// Variational Bayes: each row's Gaussian posterior given the columns', and the doubt that it
+// leaves.
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "kernels.hpp"
@@ -85,11 +87,12 @@ class RowPosterior {
     // S = sum_e w_e Cov(v_e, b_e)
     set_all<T>(0, spread_sum_.data(), other_spread_.stride);
     const RowTargets<T>& row = system_.row();
-    sum_over_pieces(
-        row.count, spread_sum_.data(), other_spread_.stride, [&](Size begin, Size end, T* into) {
-          add_rows<T>(other_spread_, row.ids + begin, end - begin, row.weights() + begin, into);
-          return 0.0;
-        });
+    sum_over_pieces(row.count, spread_sum_.data(), other_spread_.stride,
+                    [&](Size begin, Size end, T* into) {
+                      add_rows<T>(other_spread_, row.run(begin, end, is_distant(other_spread_)),
+                                  row.weights() + begin, into);
+                      return 0.0;
+                    });
 
     // The covariance adds trace(Cov (P - prior)) = size - sum_k prior_k Cov_kk to the loss.
     const double log_determinant = problem_.steps > 0 ? diagonal(i, precision) : full(i, precision);
@@ -198,6 +201,31 @@ double infer_rows(const Index& index, const RowInference<T>& problem) {
       [](Size i, RowPosterior<T>& posterior) { return posterior.infer(i); });
 }
 
+template <class T>
+void doubts(View<T> spreads, const std::int32_t* lines, View<T> means, const std::int32_t* others,
+            Size count, bool full, double* out) {
+  const Size rank = means.cols - 1;
+  parallel_ranges(count, row_grain(spreads.cols + 8), [&](Size begin, Size end) {
+    for (Size e = begin; e < end; ++e) {
+      if (lines[e] < 0 || lines[e] >= spreads.rows || others[e] < 0 || others[e] >= means.rows) {
+        throw std::out_of_range("position out of range");
+      }
+      const T *s = spreads.row(lines[e]), *z = means.row(others[e]);
+      double sum = 0;
+      for (Size k = 0; k < rank; s += full ? rank + 1 - k : 1, ++k) {
+        double across = full ? s[rank - k] : 0;
+        for (Size l = k + 1; full && l < rank; ++l) across += double(s[l - k]) * z[l];
+        sum += z[k] * (double(s[0]) * z[k] + 2 * across);
+      }
+      out[e] = sum + s[0];
+    }
+  });
+}
+
+template void doubts(View<float>, const std::int32_t*, View<float>, const std::int32_t*, Size, bool,
+                     double*);
+template void doubts(View<double>, const std::int32_t*, View<double>, const std::int32_t*, Size,
+                     bool, double*);
 template double infer_rows(const Index&, const RowInference<float>&);
 template double infer_rows(const Index&, const RowInference<double>&);
 

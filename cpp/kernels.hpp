@@ -93,13 +93,22 @@ void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pat
 template <class T>
 void multiply(View<T> a, const Table<T>& b, const Table<T>& out, T alpha = 1, bool keep = false);
 
+// out = a b, for rows of `out` that have no padding.
+template <class T, class To>
+void multiply_into(View<T> a, const Table<T>& b, View<To> out);
+
 // a = a b, for a square b.
 template <class T>
 void multiply_in_place(const Table<T>& a, const Table<T>& b);
 
 // a' diag(weights) b, summed in double. `weights` may be null.
 template <class T>
-SmallMatrix inner(View<T> a, const Table<T>& b, const double* weights = nullptr);
+SmallMatrix inner(View<T> a, View<T> b, const double* weights = nullptr);
+
+// out = min(a + b c, most), cell by cell. Each of them may repeat a row or a column, by a stride of
+// 0.
+template <class T>
+void add_product(View<T> a, View<T> b, View<T> c, T most, const Table<T>& out);
 
 // out = a diag(scales). `scales` may be null.
 template <class From, class To>
@@ -158,6 +167,10 @@ struct RowInference {
 
 template <class T>
 double infer_rows(const Index& index, const RowInference<T>& problem);
+
+template <class T>
+void doubts(View<T> spreads, const std::int32_t* lines, View<T> means, const std::int32_t* others,
+            Size count, bool full, double* out);
 
 // ---- sgd.cpp
 

@@ -36,7 +36,7 @@ class Lanczos {
       const bool exhausted = size_ == free_, spent = steps_ >= request_.max_steps && size_ >= most_;
       const bool full = size_ + width_ > capacity_ && capacity_ < free_;
       work += width_ * (2 * a_.cost + 3.0 * a_.cols * size_);
-      const bool due = free_ > kSmall && size_ >= next_check && work > 30 * std::pow(size_, 3);
+      const bool due = free_ > kSmall && size_ >= next_check && work > 150 * std::pow(size_, 3);
       if (exhausted || spent || full || due) {
         const double excess = assess(exhausted);
         if (excess <= 1 || spent || (steps_ >= request_.max_steps && wanted_ < size_)) {

@@ -66,6 +66,7 @@ template <class T>
 struct View {
   T* data = nullptr;
   Size rows = 0, cols = 0, stride = 0, step = 1;
+  bool has_padding = false;  // its rows are followed by zeros, up to the stride
 
   T* row(Size i) const { return data + i * stride; }
   T& operator()(Size i, Size j) const { return data[i * stride + j * step]; }
@@ -105,7 +106,7 @@ class Table : public View<T> {
 
   // The writer of each row must also write its padding.
   Table(Size rows, Size cols) : storage_(rows * padded<T>(cols)) {
-    View<T>::operator=({storage_.data(), rows, cols, padded<T>(cols)});
+    View<T>::operator=({storage_.data(), rows, cols, padded<T>(cols), 1, true});
   }
 
   static Table zeros(Size rows, Size cols) {
@@ -121,12 +122,15 @@ class Table : public View<T> {
     return table;
   }
 
+  static bool is_layout_of(View<T> from) {
+    const bool aligned = reinterpret_cast<std::uintptr_t>(from.data) % sizeof(Packet<T>) == 0;
+    return aligned && from.step == 1 && from.stride == padded<T>(from.cols) &&
+           (from.has_padding || from.stride == from.cols);
+  }
+
   // For reading: borrows the memory of `from` if that is laid out as a table already.
   static Table of(View<T> from) {
-    const bool aligned = reinterpret_cast<std::uintptr_t>(from.data) % sizeof(Packet<T>) == 0;
-    if (!aligned || from.step != 1 || from.stride != from.cols || from.cols % kLanes<T> != 0) {
-      return copy_of(from);
-    }
+    if (!is_layout_of(from)) return copy_of(from);
     Table table;
     static_cast<View<T>&>(table) = from;
     return table;

@@ -39,7 +39,7 @@ struct Operator {
   void apply(const Table<T>& x, const Table<T>& out) const {
     forward(x, out);
     if (left.cols == 0) return;
-    SmallMatrix coefficients = inner(right, x);
+    SmallMatrix coefficients = inner<T>(right, x);
     multiply<T>(left, Table<T>::copy_of(view_of(coefficients)), out, 1, true);
   }
 };

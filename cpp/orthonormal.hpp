@@ -37,7 +37,7 @@ class RandomBlocks {
 template <class T>
 SmallMatrix project_out(View<T> basis, const Table<T>& block) {
   if (basis.cols == 0) return SmallMatrix(0, block.cols);
-  SmallMatrix coefficients = inner(basis, block);
+  SmallMatrix coefficients = inner<T>(basis, block);
   multiply<T>(basis, Table<T>::copy_of(view_of(coefficients)), block, -1, true);
   return coefficients;
 }

@@ -49,22 +49,26 @@ class RowSystem {
     T *r = vectors_.row(3), *scaling = vectors_.row(4), *p = vectors_.row(5), *hp = vectors_.row(6),
       *z = vectors_.row(7), *step = vectors_.row(8);
     const double before = descent(r, true);
-    for (Size k = 0; k < length_; ++k) {
-      const T diagonal = scaling[k] + penalty()[k];
-      scaling[k] = diagonal > std::numeric_limits<T>::min() ? 1 / diagonal : 0;
-    }
-    set_all<T>(0, step, length_);
-    set_all<T>(0, p, length_);
+    each([&](Size k) {
+      using namespace Eigen::internal;
+      const Packet<T> diagonal = padd(load(scaling + k), load(penalty() + k));
+      const Packet<T> usable = pcmp_lt(splat(std::numeric_limits<T>::min()), diagonal);
+      store(scaling + k, pand(usable, pdiv(splat<T>(1), diagonal)));
+      store(step + k, splat<T>(0));
+      store(p + k, splat<T>(0));
+    });
     T gain = 0, previous = 1, first = 0;
     for (int left = steps; left > 0; --left) {
-      for (Size k = 0; k < length_; ++k) z[k] = scaling[k] * r[k];
+      each([&](Size k) { store(z + k, pmul(load(scaling + k), load(r + k))); });
       const T rz = dot(r, z, length_), beta = rz / previous;
       first = std::max(first, rz);
       // Past this point the residual is rounding noise, which a singular system would amplify.
       constexpr T noise = 256 * std::numeric_limits<T>::epsilon();
       if (!(rz > noise * noise * first)) break;
-      for (Size k = 0; k < length_; ++k) p[k] = z[k] + beta * p[k];
-      for (Size k = 0; k < length_; ++k) hp[k] = penalty()[k] * p[k];
+      each([&](Size k) {
+        store(p + k, pmadd(splat(beta), load(p + k), load(z + k)));
+        store(hp + k, pmul(load(penalty() + k), load(p + k)));
+      });
       // The last step needs p' H p but not H p.
       T curvature = dot(p, hp, length_);
       curvature += T(left > 1 ? pass<false, 1>(p, hp) : pass<false, 0>(p));
@@ -103,7 +107,10 @@ class RowSystem {
   // Returns the objective at x. r = sum w_e (t_e - x . v_e) v_e - d (x - c) is half its descent.
   // With `squares`, sum w_e v_e^2 goes to the vector after r.
   double descent(T* r, bool squares = false) const {
-    for (Size k = 0; k < length_; ++k) r[k] = penalty()[k] * (centre()[k] - x()[k]);
+    each([&](Size k) {
+      const Packet<T> away = Eigen::internal::psub(load(centre() + k), load(x() + k));
+      store(r + k, pmul(load(penalty() + k), away));
+    });
     if (squares) set_all<T>(0, r + length_, length_);
     return (squares ? pass<true, 2>(x(), r) : pass<true, 1>(x(), r)) + penalty_value();
   }
@@ -125,6 +132,12 @@ class RowSystem {
 
  private:
   static constexpr Size kVectors = 9, kBatch = 96;
+
+  // For each packet of a vector.
+  template <class Body>
+  EIGEN_ALWAYS_INLINE void each(Body&& body) const {
+    for (Size k = 0, length = length_; k < length; k += kLanes<T>) body(k);
+  }
 
   struct Batch {
     explicit Batch(Size size) : rows(kBatch, size), weighted(kBatch, size) {
@@ -197,8 +210,10 @@ class RowSystem {
         sum_of_w = padd(sum_of_w, weight);
         return weighted;
       };
-      scan_rows<Sums, T>(other_, row_.ids + first, std::min(kChunk, end - first), x, weigh, sum, w,
-                         squares);
+      // After the first pass, a short row's part of the table is near.
+      const Ids run =
+          row_.run(first, std::min(first + kChunk, end), Residual || row_.count > kChunk);
+      scan_rows<Sums, T>(other_, run, x, weigh, sum, w, squares);
       total += predux(loss);
       if (Sums >= 1 && biased) sum[rank_] += predux(sum_of_c);
       if (Sums == 2 && biased) squares[rank_] += predux(sum_of_w);

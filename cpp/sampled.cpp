@@ -95,7 +95,7 @@ double residuals(const Index& index, const Factors<T>& model, T* out) {
         Eigen::internal::pstoreu(weighted + e, wr);
         return wr;
       };
-      scan_rows<0, T>(right, row.ids, row.count, left.row(i), weigh);
+      scan_rows<0, T>(right, row.run(0, row.count, true), left.row(i), weigh);
       loss += Eigen::internal::predux(sum);
       if (out) std::copy_n(weighted, row.count, out + first);
     }
@@ -137,6 +137,7 @@ void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View
 
 template <class T>
 void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pattern) {
+  const Size readable = is_distant(x) ? index.size() : 0;
   const auto add_run = [&](Size begin, Size end, T* sum) {
     alignas(kCacheLine) T spare[kChunk];
     for (Size first = begin; first < end; first += kChunk) {
@@ -149,7 +150,7 @@ void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pat
       } else {
         set_all<T>(1, spare, count);
       }
-      add_rows<T>(x, index.columns + first, count, coefficients, sum);
+      add_rows<T>(x, {index.columns + first, count, readable - first}, coefficients, sum);
     }
     return 0.0;
   };

@@ -66,8 +66,8 @@ void descend_block(const Index& index, const std::int64_t* begins, const std::in
   for (Size i = first_row; i < last_row; ++i) {
     if (i + kAhead < last_row) {
       for (const Size e : {Size(begins[i + kAhead]), Size(ends[i + kAhead])}) {
-        Eigen::internal::prefetch(ids + e);
-        index.values.visit([&](auto* all) { Eigen::internal::prefetch(all + e); });
+        RANKFILL_PREFETCH(ids + e);
+        index.values.visit([&](auto* all) { RANKFILL_PREFETCH(all + e); });
       }
     }
     const Size first = begins[i], count = ends[i] - first;

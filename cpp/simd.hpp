@@ -10,7 +10,10 @@
 #if defined(__GNUC__)
 #define RANKFILL_UNROLL _Pragma("GCC unroll 32")
 #define RANKFILL_INLINE __attribute__((always_inline))
+// A macro, since GCC drops the call of a function that only prefetches.
+#define RANKFILL_PREFETCH __builtin_prefetch
 #else
+#define RANKFILL_PREFETCH Eigen::internal::prefetch
 #define RANKFILL_UNROLL
 #define RANKFILL_INLINE
 #endif

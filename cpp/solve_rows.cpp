@@ -14,13 +14,13 @@ Solved solve_rows(const Index& index, const RowSolve<T>& problem) {
     if (system.read(i) == 0) {
       std::fill_n(x, size, T(0));
     } else {
-      std::copy_n(problem.factors.row(i), rank, x);
+      Vector<T>(x, rank) = ConstVector<T>(problem.factors.row(i), rank);
       if (problem.bias) x[rank] = problem.bias[i];
-      std::fill_n(system.penalty(), size, T(problem.ridge[i]));
+      set_all(T(problem.ridge[i]), system.penalty(), size);  // the padding of x is zero
       solved = problem.steps > 0 ? system.solve_by_cg(problem.steps, T(problem.relax))
                                  : system.solve_exactly(T(problem.relax));
     }
-    std::copy_n(x, rank, problem.factors.row(i));
+    Vector<T>(problem.factors.row(i), rank) = ConstVector<T>(x, rank);
     if (problem.bias) problem.bias[i] = x[rank];
     return solved;
   };

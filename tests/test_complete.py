@@ -22,6 +22,12 @@ def test_exact_recovery_finds_the_rank(condition, seed):
     assert error(fit.to_dense(), truth) < 1e-6
 
 
+def test_a_long_narrow_table_gets_its_own_rank():
+    table, _ = planted((4000, 40), 6, observed=0.8, noise=0.5)
+    fit = rf.complete(table)
+    assert (fit.rank, round(fit.noise, 1)) == (6, 0.5)
+
+
 def test_the_rank_grows_past_the_first_offer():
     table, truth = planted((400, 300), 45, observed=0.8, noise=1.0)
     fit = rf.complete(table)

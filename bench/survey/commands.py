@@ -1,5 +1,6 @@
 """Each command as a process, beside the script that one would write for the job."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -94,6 +95,7 @@ def command(size, peers, line):
     write, script = COMMANDS[line]
     folder = Path(peers.enter_context(tempfile.TemporaryDirectory()))
     write(size, folder)
+    compileall.compile_dir(Path(rf.__file__).parent, quiet=1)  # as installing does
 
     def run(*words):
         return subprocess.run(words, cwd=folder, check=True, capture_output=True)

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.sparse.linalg import svds
 from sklearn import decomposition
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -75,7 +76,7 @@ def toolbox(size, peers, name):
     u, s, vt = rf.svd(a, 4)
 
     def top_cells():
-        kept, cells = np.zeros(a.size), (a - anchor).ravel()
+        kept, cells = np.zeros(a.size), (a - anchor.toarray()).ravel()
         places = np.argpartition(-np.abs(cells), 50)[:50]
         kept[places] = cells[places]
 
@@ -83,7 +84,7 @@ def toolbox(size, peers, name):
         rest = a - u @ (u.T @ a)
         return svds(rest - rest @ vt.T @ vt, 2)
 
-    anchor = u * s @ vt
+    anchor = sp.random_array(a.shape, density=0.002, format="csr", rng=inputs.generator())
     return Match(
         *{
             "singular_values": (lambda: rf.singular_values(a), values),
@@ -126,7 +127,10 @@ def transfer_pca(a, **options):
 
 def transitions(a, **options):
     return rf.estimate_transitions(
-        counts=np.abs(10 * a[: a.shape[1]]).round(), extra_rank=3, edits=0, **options
+        counts=np.abs(10 * a[: min(a.shape), : min(a.shape)]).round(),
+        extra_rank=3,
+        edits=0,
+        **options,
     )
 
 

@@ -1,5 +1,6 @@
 """The peers of bench/workers, as calls."""
 
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -35,7 +36,11 @@ class Peers(ExitStack):
                     found = worker.run(settings | changes)
                     return Timed(found.seconds, found.result[wanted])
 
-                run()  # which loads its libraries
+                try:
+                    run()  # which loads its libraries
+                except RuntimeError:  # as WRMF does on a matrix with empty rows
+                    print(f"{function} fails on the next input", file=sys.stderr)
+                    return {}
                 return {function.removeprefix("peers."): run}
         return {}
 

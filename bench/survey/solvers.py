@@ -22,14 +22,14 @@ def als_peers(peers, data, rank, lam, sweeps):
 
 
 def als(size, peers, form="square", rank=16, dtype="float32"):
-    """Four sweeps each, after which ours is the more accurate."""
+    """Four sweeps each on the same objective."""
     data = inputs.ratings(size, form, dtype)
     rank = min(rank, *data.shape)
-    ours = partial(rf.als, rank=rank, lam=3, max_iter=4, tol=0)
-    return Match(lambda: ours(data.coo()), als_peers(peers, data, rank, 3, 4), data.error)
+    ours = partial(rf.als, rank=rank, lam=8, max_iter=4, tol=0)
+    return Match(lambda: ours(data.coo()), als_peers(peers, data, rank, 8, 4), data.error)
 
 
-def validated(size, peers, solve, lams=(24, 8, 3)):
+def validated(size, peers, solve, lams=(24, 8, 3), convex=False):
     """The peer runs a short grid of penalties."""
     data = inputs.ratings(size)
 
@@ -39,7 +39,12 @@ def validated(size, peers, solve, lams=(24, 8, 3)):
             sum(fit.seconds for fit in fits), min((fit.result for fit in fits), key=data.error)
         )
 
-    single = als_peers(peers, data, min(16, *data.shape), 3, 10)
+    if convex:  # whose optimum at the best penalty has a rank of over 100
+        single = peers.fit(
+            "rsparse_soft_impute", data, effort=30, rank=min(150, *data.shape), lam=3
+        )
+    else:
+        single = als_peers(peers, data, min(16, *data.shape), 3, 10)
     rivals = {f"{len(lams)} x {name}": partial(grid, run) for name, run in single.items()}
     return Match(lambda: solve(data.coo()), rivals, data.error)
 
@@ -211,7 +216,7 @@ MATCHES = {
     "als, float64": partial(als, dtype="float64"),
     "als, text labels": labelled,
     "als, choosing lam": partial(validated, solve=partial(rf.als, rank=16)),
-    "soft_impute, choosing lam": partial(validated, solve=rf.soft_impute),
+    "soft_impute, choosing lam": partial(validated, solve=rf.soft_impute, convex=True),
     "complete, ratings": partial(validated, solve=rf.complete, lams=[3]),
     "complete, table": partial(impute, ours=lambda cells: rf.complete(cells).fill()),
     "LowRankImputer": partial(impute, ours=rf.sklearn.LowRankImputer().fit_transform),

@@ -21,6 +21,19 @@ py::object py_multiply(py::object a, py::object b) {
   });
 }
 
+py::object py_expand(py::object left, py::object right, py::object dtype) {
+  return by_dtype(left, [&](auto zero) {
+    using T = decltype(zero);
+    const View<T> u = strided_of<T>(left), v = strided_of<T>(right, -1, u.cols);
+    return as_dtype(dtype, [&](auto other) {
+      py::array_t<decltype(other)> out({u.rows, v.rows});
+      const auto view = matrix_of<decltype(other)>(out);
+      without_gil([&] { multiply_into(u, Table<T>::copy_of(v.transposed()), view); });
+      return out;
+    });
+  });
+}
+
 py::object py_convert(py::object a, py::object dtype, py::object scales) {
   return by_dtype(a, [&](auto zero) {
     const auto from = strided_of<decltype(zero)>(a);
@@ -30,6 +43,25 @@ py::object py_convert(py::object a, py::object dtype, py::object scales) {
       without_gil([&] { convert(from, by, out); });
       return to_array(std::move(out));
     });
+  });
+}
+
+py::object py_add_product(py::object a, py::object b, py::object c, double most) {
+  return by_dtype(b, [&](auto zero) {
+    using T = decltype(zero);
+    const View<T> y = strided_of<T>(b);
+    const auto like_b = [&](py::object array) {
+      View<T> view = strided_of<T>(array);
+      if (view.rows == 1) view.rows = y.rows, view.stride = 0;
+      if (view.cols == 1) view.cols = y.cols, view.step = 0;
+      require(view.rows == y.rows && view.cols == y.cols,
+              "a kernel got a matrix of the wrong shape");
+      return view;
+    };
+    const View<T> x = like_b(a), z = like_b(c);
+    Table<T> out(y.rows, y.cols);
+    without_gil([&] { add_product(x, y, z, T(most), out); });
+    return to_array(std::move(out));
   });
 }
 
@@ -54,7 +86,7 @@ py::object py_inner(py::object a, py::object b, py::object weights) {
     using T = decltype(zero);
     const View<T> left = strided_of<T>(a), right = strided_of<T>(b, left.rows);
     const double* w = vector_of<double>(weights, left.rows);
-    const SmallMatrix product = without_gil([&] { return inner(left, Table<T>::of(right), w); });
+    const SmallMatrix product = without_gil([&] { return inner(left, right, w); });
     return py::array_t<double>({product.rows(), product.cols()}, product.data());
   });
 }
@@ -228,7 +260,9 @@ py::object py_svd(py::object object, Size k, double floor, double tol, Size max_
 
 void bind_dense(py::module_& m) {
   m.def("multiply", py_multiply, "a"_a, "b"_a);
+  m.def("expand", py_expand, "left"_a, "right"_a, "dtype"_a);
   m.def("convert", py_convert, "a"_a, "dtype"_a, "scales"_a = py::none());
+  m.def("add_product", py_add_product, "a"_a, "b"_a, "c"_a, "most"_a = HUGE_VAL);
   m.def("orthonormalize", py_orthonormalize, "a"_a, "dtype"_a);
   m.def("inner", py_inner, "a"_a, "b"_a, "weights"_a = py::none());
   m.def("column_moments", py_column_moments, "a"_a);

@@ -128,6 +128,22 @@ py::object py_infer_rows(py::object object, py::object means, py::array precisio
   });
 }
 
+py::object py_doubts(py::object spreads, py::array lines, py::object means, py::array others,
+                     bool full) {
+  return by_dtype(means, [&](auto zero) {
+    using T = decltype(zero);
+    const View<T> z = matrix_of<T>(means);
+    require(z.cols > 0, "the means lack their bias");
+    const View<T> s = matrix_of<T>(spreads, -1, full ? z.cols * (z.cols + 1) / 2 : z.cols);
+    const Size count = lines.size();
+    const auto *i = vector_of<std::int32_t>(lines, count),
+               *j = vector_of<std::int32_t>(others, count);
+    py::array_t<double> out(count);
+    without_gil([&, to = out.mutable_data()] { doubts(s, i, z, j, count, full, to); });
+    return out;
+  });
+}
+
 py::object py_split_rows(py::object object, py::array edges) {
   const Index index = index_of(object);
   const auto* from = vector_of<std::int64_t>(edges, edges.size());
@@ -212,6 +228,7 @@ void bind_entries(py::module_& m) {
   m.def("infer_rows", py_infer_rows, "index"_a, "means"_a, "precision"_a, "prior_precision"_a,
         "prior_means"_a, "other_means"_a, "other_spreads"_a, "other_precision"_a, "steps"_a = 0,
         "relax"_a = 1.0);
+  m.def("doubts", py_doubts, "spreads"_a, "lines"_a, "means"_a, "others"_a, "full"_a);
   m.def("split_rows", py_split_rows, "index"_a, "edges"_a);
   m.def("sgd_epoch", py_sgd_epoch, "index"_a, "row_edges"_a, "splits"_a, "diagonals"_a, "rows"_a,
         "cols"_a, "centres"_a = py::none());

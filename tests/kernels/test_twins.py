@@ -312,3 +312,73 @@ def test_patch_groups(rng, shape, size):
 @pytest.mark.parametrize(("shape", "kinds"), [((1, 1), 1), ((9000, 1), 3000), ((9000, 3), 12)])
 def test_encode_keys(rng, shape, kinds):
     compare(kernels.encode_keys, rng.integers(kinds, size=shape, dtype=np.uint64) << np.uint64(50))
+
+
+@pytest.mark.parametrize(
+    "text", [b"", b"0", b"07", b"7,0.05\n10,0", b"1,-0.5", b"1,-0", b"+1", b'"007"', b"0,1\n00,2"]
+)
+def test_has_padded_number(text):
+    for decimal in b".,":
+        compare(kernels.has_padded_number, np.frombuffer(text, np.uint8), decimal)
+
+
+def test_drawing_and_selecting(rng, index):
+    sides = [(rng.integers(2**64, size=n, dtype="u8"), rng.random(n, "f")) for n in index.shape]
+    compare(kernels.draw_entries, index, *sides[0], *sides[1])
+    compare(kernels.select_entries, index, rng.random(len(index.columns)) < 0.4)
+
+
+def test_moving_values(rng, index, dtype):
+    for axis, lines in enumerate(index.shape):
+        units = rng.normal(size=lines), rng.uniform(1, 2, lines)
+        compare(kernels.standardize, index, *units, bool(axis), rtol=precision(dtype))
+    compare(kernels.place_entries, index, np.zeros(index.shape, dtype))
+
+
+def test_fingerprint(index, dtype, backend):
+    index = index._replace(shift=0.0, scale=1.0)
+    compare(lambda: np.uint64(kernels.fingerprint(index, False)))
+    with kernels.use(backend):
+        other = kernels.fingerprint(kernels.transpose(index, dtype)[0], True)
+        assert kernels.fingerprint(index, False) == other
+        assert kernels.fingerprint(index._replace(values=index.values[::-1].copy()), False) != other
+        for columns in (index.columns[::-1].copy(), index.columns - 9, index.columns + 9):
+            with pytest.raises(ValueError, match="out of order"):
+                kernels.fingerprint(index._replace(columns=columns), False)
+
+
+@pytest.mark.parametrize(("m", "n", "rank"), [(0, 3, 2), (5, 0, 1), (900, 7, 0), (50, 1100, 33)])
+def test_cell_by_cell(rng, dtype, m, n, rank):
+    left, right = (rng.normal(size=(side, rank)).astype(dtype) for side in (m, n))
+    for out in (np.float32, np.float64):
+        compare(kernels.expand, left, right, np.dtype(out), rtol=precision(np.float32))
+    a, b = rng.normal(size=(2, m, n)).astype(dtype)
+    for other in (a, a[:, ::-1], np.ones((1, n), dtype), np.ones((m, 1), dtype)):
+        compare(kernels.add_product, other, b, other, 0.5, rtol=precision(dtype))
+
+
+@pytest.mark.parametrize("size", [1, 2, 18])
+def test_doubts_and_baselines(rng, dtype, size):
+    i, j = (rng.integers(0, side, 5000, np.int32) for side in (30, 20))
+    left, right = (rng.normal(size=(side, size)).astype(dtype) for side in (30, 20))
+    compare(kernels.doubts, left**2, i, right, j, False, rtol=1e-12)
+    compare(kernels.doubts, pack(left[:, None] * left[:, :, None]), i, right, j, True, rtol=1e-12)
+    biases = 3.5, rng.normal(size=30), rng.normal(size=20)
+    compare(kernels.predict, i - 1, j - 1, left, right, *biases, rtol=precision(dtype))
+
+
+def test_a_row_that_threads_share(rng, dtype):
+    """It is worked on in pieces, and so gives the same bits in any company."""
+    rows = np.repeat(np.arange(3, dtype=np.int32), [5, 40_000, 17_000])
+    cols = np.concatenate([np.arange(n, dtype=np.int32) for n in (5, 40_000, 17_000)])
+    values, weights = rng.random((2, len(rows))).astype(dtype)
+    index, _ = kernels.build_index(rows, cols, values, weights, (3, 40_000))
+    (left, right), rtol = factors(rng, index, 7, dtype), precision(dtype, 2000)
+    compare(kernels.residuals, index, left, right, None, None, np.empty_like(values), rtol=rtol)
+    compare(kernels.sparse_product, index, right, rtol=rtol)
+    compare(kernels.summarize_rows, index, rtol=rtol)
+    priors = np.ones(3), np.ones(7), None
+    for steps, width in ((0, 28), (2, 7)):
+        compare(kernels.solve_rows, index, left, right, np.ones(3), None, None, steps, rtol=rtol)
+        doubts = np.zeros((40_000, width), dtype), np.ones(40_000, dtype)
+        compare(kernels.infer_rows, index, left, *priors, right, *doubts, steps, rtol=rtol)

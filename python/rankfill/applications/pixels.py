@@ -63,6 +63,11 @@ def psnr(reference: Any, image: Any, peak: float | None = None) -> float:
         peak = 1.0
     if not peak:
         raise ValueError("the reference's dtype and values do not say what white is; give peak")
-    gaps = checks.finite("image", estimate).astype(np.float64) - checks.finite("reference", truth)
-    error = float(np.mean((gaps / peak) ** 2))
+    with np.errstate(invalid="ignore"):
+        gaps = np.subtract(estimate, truth, dtype=np.float64).ravel()
+    gaps *= 1 / peak
+    error = float(np.einsum("i,i", gaps, gaps)) / len(gaps)
+    if not math.isfinite(error):
+        checks.finite("image", estimate)
+        checks.finite("reference", truth)
     return -10 * math.log10(error) if error else math.inf

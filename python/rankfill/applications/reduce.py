@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rankfill import checks, lapack
+from rankfill import checks, kernels, lapack
 from rankfill.applications.system import System
 from rankfill.checks import Array
 
@@ -55,6 +56,12 @@ def reduce_model(
     whole = System.of(system)
     if order is not None and error is not None:
         raise ValueError("give the order or the allowed error, not both")
+    importlib.import_module("scipy.linalg")  # now, so that its BLAS is held to one thread too
+    with kernels.use():  # or NumPy's pool and SciPy's would spin against each other
+        return _truncated(whole, order, error)
+
+
+def _truncated(whole: System, order: int | None, error: float | None) -> ReducedSystem:
     a, b, c = _triangular(*_evened(whole))
     poles = lapack.eigvals(a)
     growth = poles.real if whole.dt is None else np.abs(poles) - 1

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from rankfill.cli.report import Report
 from rankfill.cli.source import Source
 from rankfill.decomposition import approximate
 from rankfill.files import formats
+from rankfill.observations import Observations
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, report: Report) -> None:
-    from scipy.sparse import csr_array
-
     from rankfill.files.output import write_matrix
 
     arguments.check_outputs(args.file, args.output, args.left, args.right)
@@ -50,11 +50,8 @@ def run(args: argparse.Namespace, report: Report) -> None:
             f"{args.file} has {m * n - len(data):,} holes; pass --holes-are-zero if they are zeros, "
             "or fill them with rankfill complete"
         )
-    matrix = csr_array((data.values, data.cols, data.index.offsets), data.shape)
     rank = min(10, m, n) if args.rank is None and args.error is None else args.rank
-    found, error, _ = approximate(
-        matrix.toarray() if len(data) > m * n / 4 else matrix, rank, error=args.error
-    )
+    found, error, _ = approximate(_with_zeros(data), rank, error=args.error)
     u, s, vt = found = found.signed()
     shares = (s / (s[0] if s.any() else 1)) ** 2
     shares *= (1 - error**2) / (shares.sum() or 1)
@@ -76,3 +73,11 @@ def run(args: argparse.Namespace, report: Report) -> None:
             write_matrix(vectors, labels, names, path)
     if args.output:
         source.write(found.to_dense(), args.output, everywhere=True)
+
+
+def _with_zeros(data: Observations) -> Any:
+    if len(data) > data.shape[0] * data.shape[1] / 4:
+        return np.asarray(data.fill_from(np.zeros(data.shape)), data.dtype)
+    from scipy.sparse import csr_array
+
+    return csr_array((data.values, data.cols, data.index.offsets), data.shape)

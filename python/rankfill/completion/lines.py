@@ -35,10 +35,15 @@ class Lines:
     def measure(self) -> None:
         """Sum the second moments about the prior means."""
         side = self.side
-        self.away = side.means if self.prior_means is None else side.means - self.prior_means
+        self.away = (
+            side.means
+            if self.prior_means is None
+            else kernels.plus(side.means, self.prior_means, -1)
+        )
         self.gram = kernels.inner(self.away, self.away)
         ones = np.ones((len(self.away), 1), self.away.dtype)
-        self.total, spread = (kernels.inner(ones, each)[0] for each in (self.away, side.spreads))
+        self.total = kernels.inner(ones, self.away)[0]
+        spread = kernels.inner(ones, side.spreads)[0]
         self.spread = unpack(spread, side.size) if side.full else np.diag(spread)
 
     def divergence(self, log_determinant: float) -> float:
@@ -54,11 +59,11 @@ class Lines:
         regression on the means would crawl, since most of them only repeat their prior.
         """
         side, features, regression = self.side, self.features, self.side.regression
-        if regression is None or features is None:
+        if regression is None or features is None or self.prior_means is None:
             return
         dtype = side.means.dtype
-        unexplained = side.variances() * ((1 - damping) / side.prior_variances).astype(dtype)
-        np.minimum(unexplained, 1, out=unexplained)
+        shares = ((1 - damping) / side.prior_variances).astype(dtype)[None]
+        unexplained = kernels.add_product(0 * shares, side.variances(), shares, 1.0)
         ridge = side.prior_variances / regression.variances
         descent = kernels.inner(features, self.away) - ridge * regression.coefficients
         step, freedom = np.zeros_like(descent), np.zeros(side.size)
@@ -68,9 +73,8 @@ class Lines:
         factors, bias = (slice(0, -1), slice(0, -1)), (slice(None), slice(-1, None))
         for used, part in [factors] * (side.size > 1) + [bias] * self.biased:
             width = len(totals[part])
-            profile = 1 - (unexplained[:, part] @ np.full(width, 1 / width, dtype)).astype(
-                np.float64
-            )
+            mean = kernels.multiply(unexplained[:, part], np.full((width, 1), 1 / width))
+            profile = np.subtract(1, mean[:, 0], dtype=np.float64)
             values, vectors = lapack.eigh(kernels.inner(features, features, profile)[used, used])
             values = np.outer(np.maximum(values, 0), np.maximum(totals[part], 0) / profile.sum())
             step[used, part] = vectors @ (vectors.T @ descent[used, part] / (values + ridge[part]))
@@ -79,13 +83,12 @@ class Lines:
         sizes = np.sum(regression.coefficients**2, axis=0) / np.maximum(freedom, 1e-9)
         regression.variances = np.maximum(sizes, 1e-6 * side.prior_variances)
         moved = kernels.multiply(features, step)
-        self.prior_means += moved
-        moved *= unexplained
-        side.means += moved
+        self.prior_means = kernels.plus(self.prior_means, moved)
+        side.means = kernels.add_product(side.means, moved, unexplained)
         self.measure()
 
     def translate(self, shift: Array) -> None:
-        self.side.means += shift.astype(self.side.means.dtype)
+        self.side.means = kernels.plus(shift[None], self.side.means)
         moved = self.total + len(self.counts) * shift
         self.gram += np.outer(self.total, shift) + np.outer(shift, moved)
         self.total = moved

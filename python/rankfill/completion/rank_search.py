@@ -29,6 +29,7 @@ class RankSearch:
         self._fallback: Variational | None = None
         self._to_beat, self._sweeps_left = math.inf, 0
         self._drops_spikes, self._drops_tail, self._relevels = True, True, 2
+        self._drops_bulk, self._crowded_if_undone = True, math.inf
         if not warm:
             self._offer(_FIRST_OFFER - state.rank)
 
@@ -50,6 +51,7 @@ class RankSearch:
         if move is not None and change < 1e-3 and not state.fading:
             self._fallback, self._sweeps_left = state.copy(), _TRIAL_SWEEPS
             self._to_beat = state.free_energy - 1e-3 * state.size
+            self._crowded_if_undone = math.inf
             move()
         return move is not None or state.fading
 
@@ -63,6 +65,8 @@ class RankSearch:
             and np.median(side.precision) > 100 * side.precision.min()
         ):
             return self._relevel
+        if self._drops_bulk and self._bulk().any():
+            return self._drop_bulk
         wanted = state.rank >= self._crowded_from or state.noise < 0.3 * self._judged_at
         if wanted and state.rank < self._cap:
             return self._grow
@@ -81,6 +85,23 @@ class RankSearch:
     def _drop_tail(self) -> None:
         self._drops_tail, self._sweeps_left, self._to_beat = False, 3, self.state.free_energy
         self.state.drop(self._weak_tail())
+
+    def _drop_bulk(self) -> None:
+        self._drops_bulk, self._sweeps_left, self._to_beat = False, 4, self.state.free_energy
+        self._crowded_if_undone = self._crowded_from
+        self.state.drop(self._bulk())
+
+    def _bulk(self) -> Array:
+        """In a long, narrow table, directions can stand in for noise at so little cost that they
+        hardly fade. They are then many, alike in strength, and far below the rest.
+        """
+        strengths = self.state.strengths
+        ordered = np.sort(strengths)[::-1]
+        if len(ordered) < max(6, self.state.variables.entries.shape[0] / 4):
+            return np.zeros(len(ordered), bool)
+        tail = ordered[1 + np.argmax(ordered[:-5] / ordered[1:-4]) :]
+        apart = ordered[-len(tail) - 1] > 5 * tail[0] and np.median(tail) > 0.25 * tail[0]
+        return np.asarray((strengths <= tail[0]) & apart)
 
     def _spikes(self) -> Array:
         """Without noise nothing shrinks, so a weak direction that only patches a few lines would
@@ -109,4 +130,4 @@ class RankSearch:
         if self.state.free_energy < self._to_beat:
             self._fallback = None
         elif self._sweeps_left == 0 or not time_left:
-            self.state, self._fallback, self._crowded_from = fallback, None, math.inf
+            self.state, self._fallback, self._crowded_from = fallback, None, self._crowded_if_undone

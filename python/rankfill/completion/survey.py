@@ -10,6 +10,7 @@ import numpy as np
 
 from rankfill import kernels
 from rankfill.checks import Array
+from rankfill.kernels import scaled
 from rankfill.model.units import Units, line_scales
 from rankfill.observations import Entries
 
@@ -94,9 +95,9 @@ def pattern_bases(entries: Entries, rng: np.random.Generator) -> tuple[Array | N
     )
     pattern = kernels.Callbacks(
         entries.shape,
-        lambda x: by_row * entries.pattern_product(by_col * x),
-        lambda x: by_col * entries.T.pattern_product(by_row * x),
+        lambda x: scaled(entries.pattern_product(scaled(x, by_col)), by_row),
+        lambda x: scaled(entries.T.pattern_product(scaled(x, by_row)), by_col),
     )
     operator, seed = kernels.Operator(pattern, np.dtype(np.float32)), int(rng.integers(2**63))
     u, _, v, _, _ = kernels.truncated_svd(operator, _PATTERN_FEATURES, -1, 1e-2, 4, None, seed)
-    return by_col * v[:, 1:], by_row * u[:, 1:]
+    return scaled(v[:, 1:], by_col), scaled(u[:, 1:], by_row)

@@ -110,7 +110,7 @@ def denoise(A: Any, noise: float | None = None, **machine: Unpack[Machine]) -> D
         )
         iteration = Iteration.of(1e-8, 1000, 0)
         if noise is None:
-            s = singular_values(cells)
+            s = direct.values(cells, 1e-4)
             noise = noise_level(s, (m, n))
             found = leading_triplets(
                 cells, int(np.sum(s > factor * math.sqrt(m) * noise)), iteration
@@ -130,14 +130,15 @@ def singular_values(A: Any, **machine: Unpack[Machine]) -> Array:
 
 
 def condition_number(A: Any, **machine: Unpack[Machine]) -> float:
-    """The largest singular value over the smallest; infinite if that is zero.
+    """The largest singular value over the smallest, to six digits or more; infinite if that is zero.
 
     Examples
     --------
     >>> round(condition_number([[1, 0], [0, 50]]), 9)
     50.0
     """
-    s = singular_values(A, **machine)
+    with kernels.use(**machine):
+        s = direct.values(full_matrix("A", A).cells, 1e-6)
     return float(s[0]) / float(s[-1]) if s[-1] > 0 else math.inf
 
 
@@ -156,8 +157,9 @@ def effective_rank(A: Any, method: str = "entropy", **machine: Unpack[Machine]) 
     2.0
     """
     checks.choice("method", method, ("entropy", "stable", "numerical"))
-    cells = full_matrix("A", A).cells
-    s = singular_values(cells, **machine)
+    with kernels.use(**machine):
+        cells = full_matrix("A", A).cells
+        s = direct.values(cells, 1e-6)
     s = s[s > s[0] * max(cells.shape) ** 0.5 * 4 * np.finfo(cells.dtype).eps] / (s[0] or 1.0)
     if method == "numerical" or len(s) == 0:
         return len(s)

@@ -48,25 +48,23 @@ def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) ->
     if doubled == 2:
         options["sep"] = ":"
 
-    def parse(dtypes: dict[int, Any]) -> pd.DataFrame | None:
+    def parse(dtypes: dict[int, Any] | None) -> pd.DataFrame | None:
+        """Without dtypes, pandas also joins its threads' parts on those threads."""
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 lines: pd.DataFrame = pd.read_csv(
-                    file.path, skiprows=first - 1, dtype=dtypes | {value: np.float64}, **options
+                    file.path, skiprows=first - 1, dtype=dtypes, **options
                 )
         except (ValueError, EOFError, OSError):
             return None
-        return (
-            lines
-            if lines.shape[1] == width and not np.isinf(lines[value].to_numpy()).any()
-            else None
-        )
+        numeric = lines.shape[1] == width and lines[value].dtype.kind in "if"
+        return lines if numeric and not np.isinf(lines[value].to_numpy()).any() else None
 
     sides: list[Any] = [None]
-    if doubled == 1 and _may_be_integers(file, head) and (lines := parse({})) is not None:
+    if doubled == 1 and _may_be_integers(file, head) and (lines := parse(None)) is not None:
         sides = [_short_integers(lines[place]) for place in (row, col)]
     if any(side is None for side in sides):
-        lines = parse(dict.fromkeys(range(width), "S1") | {row: labels, col: labels})
+        lines = parse(dict.fromkeys(range(width), "S1") | {row: labels, col: labels, value: float})
         between = range(1, width, 2) if doubled == 2 else ()
         if lines is None or any(np.asarray(lines[at], "S1").view(np.uint8).any() for at in between):
             return None

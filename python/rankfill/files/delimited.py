@@ -69,7 +69,10 @@ class TextFile:
             **self.splitting(), **options, engine=engine, nrows=lines and lines - len(remarks)
         )
         cells = pd.concat([remarks.astype(object), cells]) if len(remarks) else cells
-        return cells.where(cells.notna(), "").set_axis(pd.RangeIndex(1, len(cells) + 1))
+        texts = cells.to_numpy(object, copy=True)  # one block, which is quick to take parts of
+        short = pd.isna(texts[:, -1])
+        texts[short] = np.where(pd.isna(texts[short]), "", texts[short])
+        return pd.DataFrame(texts, pd.RangeIndex(1, len(texts) + 1), dtype=object, copy=False)
 
     def blank(self, empty: Array) -> Array:
         """Which of the `empty` lines have not even a separator. pandas tells only by leaving them out."""

@@ -93,7 +93,9 @@ class Grammar:
     def _mixed(self, cells: Array) -> tuple[Array, Array]:
         values, words = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
         holes = {*HOLES, *(tidy(code).lower() for code in self.missing)}
-        for place, cell in enumerate(cells.tolist()):
+        self._plain(cells.tolist(), values)
+        left = np.flatnonzero(np.isnan(values))
+        for place, cell in zip(left.tolist(), cells[left].tolist(), strict=True):
             if isinstance(cell, str):
                 value = values[place] = self._number(cell)
                 if value != value:
@@ -105,6 +107,20 @@ class Grammar:
             else:
                 words[place] = cell is not None and cell is not pd.NA and cell is not pd.NaT
         return values, words
+
+    def _plain(self, cells: list[Any], values: Array) -> None:
+        """Reads at once the runs of text that are all plain numbers, and leaves the others."""
+        try:
+            text = "\0".join(cells)
+            if "_" not in text and (self.decimal == "." or "." not in text):
+                plain = cells if self.decimal == "." else text.replace(",", ".").split("\0")
+                values[:] = np.fromiter(map(float, plain), float)
+                return
+        except (TypeError, ValueError):
+            pass
+        step = -(-len(cells) // 16)
+        for at in range(0, len(cells), step) if step > 16 else ():
+            self._plain(cells[at : at + step], values[at : at + step])
 
     def _number(self, text: str) -> float:
         if "_" not in text and (self.decimal == "." or "." not in text):

@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from rankfill.checks import Array
-from rankfill.files.sheet import Sheet, text_of
+from rankfill.files.sheet import Sheet
 
 _KEY = re.compile(r"(.*[ _])?(name|id|label|sample|subject|country|user|row)", re.IGNORECASE)
 
@@ -23,7 +23,7 @@ class Kinds:
         cells = sheet.cells.to_numpy(object)
         values, words = sheet.grammar.interpret(cells.ravel())
         self.values, self.words = values.reshape(cells.shape), words.reshape(cells.shape)
-        self.texts = np.frompyfunc(text_of, 1, 1)(cells)
+        self.texts = sheet.all_texts()
         self.filled, self.numbers = self.texts != "", ~np.isnan(self.values)
         lower = slice(len(cells) // 2, None)
         self.numeric = self.numbers[lower].sum(axis=0) > self.words[lower].sum(axis=0)

@@ -108,10 +108,13 @@ class Sheet:
                 )
         return values
 
+    def all_texts(self) -> Array:
+        strip = text_of if self.dialect is None else str.strip
+        return np.asarray(np.frompyfunc(strip, 1, 1)(self.cells.to_numpy(object)))
+
     def filled(self) -> Array:
         """Which cells have anything in them."""
-        cells = self.cells.to_numpy(object)
-        return np.asarray(np.frompyfunc(text_of, 1, 1)(cells) != "")
+        return self.all_texts().astype(bool)
 
 
 def text_of(cell: Any) -> str:

@@ -20,7 +20,7 @@ from rankfill.observations import Observations, frames
 
 _AMOUNT = re.compile(r"[-+<>~$€£]*\s*\d+([ ,.']\d{3})*([.,]\d+)?\s*[%$€£]?")
 _DATE = re.compile(r"(.*[ _])?(date|datetime|timestamp)", re.IGNORECASE)
-_CODE = re.compile(r"0\d+|\+\d{7,}")  # postal codes, telephone numbers
+_CODE = re.compile(r"\0(0\d+|\+\d{7,})\0")  # postal codes, telephone numbers
 _TYPED = ("integer", "floating", "decimal", "mixed-integer-float")
 
 
@@ -131,9 +131,9 @@ class WideTable:
             return False
         cells, codes = sheet.distinct(place)
         if not words.any():
-            return not any(
-                isinstance(cell, str) and _CODE.fullmatch(cell) for cell in cells[:2000].tolist()
-            )
+            first = cells[:2000].tolist()
+            texts = first if sheet.dialect else [cell for cell in first if isinstance(cell, str)]
+            return not _CODE.search("\0".join(["", *texts, ""]))
         return bool(
             numbers >= np.count_nonzero(words) or (numbers and len(np.unique(codes[words])) == 1)
         )

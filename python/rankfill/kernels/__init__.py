@@ -9,12 +9,23 @@ from rankfill.kernels.backend import (
     use,
 )
 from rankfill.kernels.cells import large_residuals, largest_residuals, pursuit_step, trim_residuals
-from rankfill.kernels.dense import column_moments, convert, inner, multiply, orthonormalize, scatter
+from rankfill.kernels.dense import (
+    add_product,
+    column_moments,
+    convert,
+    expand,
+    inner,
+    multiply,
+    orthonormalize,
+    plus,
+    scaled,
+    scatter,
+)
 from rankfill.kernels.hessian import reduced_hessian
 from rankfill.kernels.index import Index, build_index, index_cells, transpose
 from rankfill.kernels.labels import encode_keys, has_padded_number
 from rankfill.kernels.patches import match_patches, shrink_patches
-from rankfill.kernels.posterior import infer_rows
+from rankfill.kernels.posterior import doubts, infer_rows
 from rankfill.kernels.ranking import top_n
 from rankfill.kernels.rows import solve_rows
 from rankfill.kernels.sampled import (
@@ -39,13 +50,16 @@ __all__ = [
     "Sparse",
     "Summary",
     "Svd",
+    "add_product",
     "backend_name",
     "build_facts",
     "build_index",
     "column_moments",
     "convert",
+    "doubts",
     "draw_entries",
     "encode_keys",
+    "expand",
     "fingerprint",
     "has_padded_number",
     "index_cells",
@@ -58,10 +72,12 @@ __all__ = [
     "multiply",
     "orthonormalize",
     "place_entries",
+    "plus",
     "predict",
     "pursuit_step",
     "reduced_hessian",
     "residuals",
+    "scaled",
     "scatter",
     "select_entries",
     "sgd_epoch",

@@ -1,10 +1,13 @@
 """The extension. Each kernel has the signature of its twin, which defines it."""
 
+from rankfill.kernels import add_product as add_product
 from rankfill.kernels import build_index as build_index
 from rankfill.kernels import column_moments as column_moments
 from rankfill.kernels import convert as convert
+from rankfill.kernels import doubts as doubts
 from rankfill.kernels import draw_entries as draw_entries
 from rankfill.kernels import encode_keys as encode_keys
+from rankfill.kernels import expand as expand
 from rankfill.kernels import fingerprint as fingerprint
 from rankfill.kernels import has_padded_number as has_padded_number
 from rankfill.kernels import index_cells as index_cells

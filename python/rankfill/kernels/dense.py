@@ -16,6 +16,12 @@ def multiply(a: Array, b: Array) -> Array:
 
 
 @kernel
+def expand(left: Array, right: Array, dtype: DTypeLike) -> Array:
+    """left right', worked out in their own dtype, as a contiguous array of `dtype`."""
+    return np.asarray(left @ right.T, dtype)
+
+
+@kernel
 def inner(a: Array, b: Array, weights: Array | None = None) -> Array:
     """a' diag(weights) b, in float64."""
     right = b.astype(np.float64) if weights is None else b * weights[:, None]
@@ -26,6 +32,22 @@ def inner(a: Array, b: Array, weights: Array | None = None) -> Array:
 def convert(a: Array, dtype: DTypeLike, scales: Array | None = None) -> Array:
     """A copy of the matrix `a` in `dtype`, with each column times its float64 scale."""
     return (a if scales is None else a * scales).astype(dtype, order="C")
+
+
+@kernel
+def add_product(a: Array, b: Array, c: Array, most: float = np.inf) -> Array:
+    """min(a + b * c, most), for matrices of one dtype. `a` and `c` broadcast to the shape of `b`."""
+    return np.asarray(np.minimum(a + b * c, most, order="C"))
+
+
+def scaled(a: Array, by: Array) -> Array:
+    """a * by"""
+    return add_product(np.zeros((1, a.shape[1]), a.dtype), a, by.astype(a.dtype, copy=False))
+
+
+def plus(a: Array, b: Array, factor: float = 1.0) -> Array:
+    """a + factor * b, where `a` may be a single row."""
+    return add_product(a.astype(b.dtype, copy=False), b, np.full((1, b.shape[1]), factor, b.dtype))
 
 
 @kernel

@@ -79,3 +79,14 @@ def infer_rows(
         losses[i] += np.sum(covariance * curvature)
         log_determinant += np.linalg.slogdet(covariance)[1]
     return spreads, losses, float(log_determinant)
+
+
+@kernel
+def doubts(spreads: Array, lines: Array, means: Array, others: Array, full: bool) -> Array:
+    """z' Cov z for each pair, in float64: Cov is that of the line, and z the other's factors and a 1."""
+    z = means[others].astype(np.float64)
+    z[:, -1] = 1
+    if not full:
+        return np.asarray(np.sum(spreads[lines] * z * z, axis=1))
+    first, second = np.triu_indices(z.shape[1])
+    return np.asarray((spreads[lines] * z[:, first] * z[:, second]) @ (2.0 - (first == second)))

@@ -47,26 +47,38 @@ def right_side(
         _, s, vt = svd(a if centre is None else a - centre, k, floor, tol)
         return s, vt.T
     origin = np.zeros(n) if centre is None else centre
-    if not _is_tiny(a):
-        gram = kernels.scatter(a, origin[None])
-        if np.isfinite(gram).all() and 1e-200 < gram.max() < 1e300:
-            squares, v = lapack.eigh(gram)
-            s, v = np.sqrt(np.maximum(squares[::-1], 0)), v[:, ::-1]
-            # A value is off by about eps s_1^2 / s.
-            if max(s[max(k, 1) - 1], floor) > s[0] * 3e-7 / math.sqrt(max(tol, 1e-11)):
-                return s, v
-            if m > 3 * n:
-                return _refine(a, origin, v)
+    if not _is_tiny(a) and (gram := _gram(a, origin)) is not None:
+        squares, v = lapack.eigh(gram)
+        s, v = np.sqrt(np.maximum(squares[::-1], 0)), v[:, ::-1]
+        if _resolves(max(s[max(k, 1) - 1], floor), s[0], tol):
+            return s, v
+        if m > 3 * n:
+            return _refine(a, origin, v)
     _, s, vt = _lapack(a - origin)
     return s, vt.T
 
 
-def values(a: Array) -> Array:
-    """All singular values of a finite matrix, to full precision."""
+def values(a: Array, tol: float = 0.0) -> Array:
+    """All singular values of a finite matrix, each within the share `tol` or to full precision."""
     a = a.T if len(a) < a.shape[1] else a
+    if tol and not _is_tiny(a) and (gram := _gram(a, np.zeros(a.shape[1]))) is not None:
+        s = np.sqrt(np.maximum(lapack.eigvalsh(gram)[::-1], 0))
+        if _resolves(s[-1], s[0], tol):
+            return s
     if len(a) > 10 * a.shape[1]:
         return right_side(a, a.shape[1], -1.0, 0.0)[0]
     return lapack.svd(a.astype(np.float64, copy=False), compute_uv=False)
+
+
+def _gram(a: Array, origin: Array) -> Array | None:
+    """None if squaring leaves the range of floats."""
+    gram = kernels.scatter(a, origin[None])
+    return gram if np.isfinite(gram).all() and 1e-200 < gram.max() < 1e300 else None
+
+
+def _resolves(value: float, largest: float, tol: float) -> bool:
+    """From the Gram matrix, a value is off by about eps largest^2 / value."""
+    return bool(value > largest * 3e-7 / math.sqrt(max(tol, 1e-11)))
 
 
 def _refine(a: Array, origin: Array, v: Array) -> tuple[Array, Array]:

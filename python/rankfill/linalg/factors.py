@@ -67,7 +67,11 @@ class LowRank(NamedTuple):
 
     def to_dense(self) -> Array:
         limits.dense_size(self.shape, self.u.dtype, "work with u, s and vt instead")
-        return np.asarray((self.u * self.s.astype(self.u.dtype)) @ self.vt)
+        return kernels.expand(
+            kernels.convert(self.u, self.u.dtype, self.s.astype(float)),
+            self.v.astype(self.u.dtype, copy=False),
+            self.u.dtype,
+        )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self.to_dense(), dtype)

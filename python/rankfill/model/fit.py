@@ -228,7 +228,9 @@ class Fit(Reported):
         if np.any(rows < 0) or np.any(cols < 0):
             raise ValueError("sample needs data whose rows and columns the fit has seen")
         rng = checks.generator(random_state)
-        draws = (self.surface.clip(posterior.draw(rng))[np.ix_(rows, cols)] for _ in range(n))
+        draws = (
+            self.surface.clip(posterior.draw(rng)).take(rows, 0).take(cols, 1) for _ in range(n)
+        )
         return [known.fill_from(draw) for draw in draws]
 
     def evaluate(self, held_out: object) -> Errors:

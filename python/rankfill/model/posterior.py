@@ -68,14 +68,7 @@ class Side:
 
     def doubt(self, lines: Array, other: Side, others: Array) -> Array:
         """z' Cov z, for the covariances of `lines` and z = (the other side's factors, 1)."""
-        z = other.means[others].astype(np.float64)
-        z[:, -1] = 1
-        if not self.full:
-            return np.asarray(np.sum(self.spreads[lines] * z * z, axis=1))
-        first, second = np.triu_indices(self.size)
-        return np.asarray(
-            (self.spreads[lines] * z[:, first] * z[:, second]) @ np.where(first == second, 1.0, 2.0)
-        )
+        return kernels.doubts(self.spreads, lines, other.means, others, self.full)
 
     def draw(self, rng: np.random.Generator, inflation: float) -> Array:
         normal = inflation * rng.standard_normal(self.means.shape)
@@ -86,8 +79,16 @@ class Side:
         correlations = (
             unpack(self.spreads, self.size) / deviations[:, None] / deviations[:, :, None]
         )
-        values, vectors = lapack.eigh(correlations)
-        away = np.einsum("ikl,il->ik", vectors, normal * np.sqrt(np.maximum(values, 0)))
+        # Rounding may have left them a little short of positive definite.
+        eye, slack = np.eye(self.size), 8 * self.size * float(np.finfo(self.spreads.dtype).eps)
+        while True:
+            try:
+                roots = lapack.cholesky(correlations + slack * eye)
+                break
+            except np.linalg.LinAlgError:
+                if (slack := 100 * slack) > 1:
+                    raise
+        away = np.einsum("ikl,il->ik", roots, normal)
         return np.asarray(self.means + deviations * away)
 
 
@@ -108,8 +109,8 @@ class Posterior:
         Moving the origins changes no prediction. It puts all of a line's average effect in its
         bias, which is then the best guess for its cell in a line that the fit does not know.
         """
-        away = side.means - origin.astype(side.means.dtype)
-        bias = away[:, -1] + away[:, :-1] @ other_origin[:-1]
+        away = kernels.plus(-origin[None], side.means)
+        bias = away[:, -1] + np.einsum("ik,k->i", away[:, :-1], other_origin[:-1])
         return away[:, :-1], self.scale * (side.centres + side.scales * bias)
 
     def offset(self) -> float:
@@ -162,16 +163,10 @@ class Posterior:
             new.update_precision(losses, entries.counts())
         return new
 
-    def variance_terms(self, rows: Array, cols: Array) -> Array:
+    def variance_terms(self, i: Array, j: Array) -> tuple[Array, Array, Array]:
         """For each cell, on the working scale: its noise, and the doubts of its row and column."""
-        terms = np.empty((3, len(rows)))
-        step = max(1, 2**20 // self.rows.spreads.shape[1])
-        for part in (slice(at, at + step) for at in range(0, len(rows), step)):
-            i, j = rows[part], cols[part]
-            terms[0, part] = 1 / (self.rows.precision[i] * self.cols.precision[j])
-            terms[1, part] = self.rows.doubt(i, self.cols, j)
-            terms[2, part] = self.cols.doubt(j, self.rows, i)
-        return terms
+        noise = (1 / self.rows.precision).take(i) * (1 / self.cols.precision).take(j)
+        return noise, self.rows.doubt(i, self.cols, j), self.cols.doubt(j, self.rows, i)
 
     def deviations(self, rows: Array, cols: Array) -> Array:
         """Of a new measurement, in the data's units. The position -1 is a line that is not known."""
@@ -182,8 +177,9 @@ class Posterior:
                 rows=_with_stranger(self.rows, self.row_origin),
                 cols=_with_stranger(self.cols, self.col_origin),
             )
+            rows, cols = rows % len(posterior.rows.means), cols % len(posterior.cols.means)
         noise, row_doubt, col_doubt = posterior.variance_terms(rows, cols)
-        scales = self.scale * posterior.rows.scales[rows] * posterior.cols.scales[cols]
+        scales = self.scale * posterior.rows.scales.take(rows) * posterior.cols.scales.take(cols)
         return np.asarray(scales * np.sqrt(noise / self.weight + row_doubt + col_doubt))
 
     def multiplier(self, level: float) -> float:
@@ -201,11 +197,23 @@ class Posterior:
         """One plausible matrix of new measurements, in the data's units."""
         rows, cols, inflation = self.rows, self.cols, self.multiplier(0.9) / 1.6449
         x, z = rows.draw(rng, inflation), cols.draw(rng, inflation)
+        factors = (
+            np.column_stack([own[:, :-1], *(own[:, -1], np.ones(len(own)))[::way]])
+            * side.scales[:, None]
+            for own, side, way in ((x, rows, 1), (z, cols, -1))
+        )
+        left, right = factors
+        left = np.column_stack(
+            [self.scale * left, self.shift + self.scale * rows.centres, np.ones(len(x))]
+        )
+        right = np.column_stack([right, np.ones(len(z)), self.scale * cols.centres])
         cells = rng.standard_normal((len(x), len(z)))
-        cells *= inflation / np.sqrt(self.weight * np.outer(rows.precision, cols.precision))
-        cells += x[:, :-1] @ z[:, :-1].T + x[:, -1:] + z[:, -1]
-        cells = cells * np.outer(rows.scales, cols.scales) + rows.centres[:, None] + cols.centres
-        return np.asarray(self.shift + self.scale * cells)
+        cells *= (self.scale * inflation * rows.scales / np.sqrt(self.weight * rows.precision))[
+            :, None
+        ]
+        cells *= cols.scales / np.sqrt(cols.precision)
+        cells += kernels.expand(left, right, np.float64)
+        return cells
 
 
 def _with_stranger(side: Side, origin: Array) -> Side:

@@ -7,6 +7,7 @@ migration in `read` from each older one.
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
 import math
 import os
@@ -29,6 +30,7 @@ _FORMAT, _DESCRIPTION = "rankfill model", "model.json"
 _DTYPES = ("float32", "float64", "int32", "int64")
 
 T = TypeVar("T")
+_hints = functools.cache(typing.get_type_hints)
 
 
 def write(path: str | os.PathLike[str], fit: object) -> None:
@@ -141,7 +143,7 @@ def _decode(value: Any, kind: Any, archive: zipfile.ZipFile) -> Any:
         )
     if kind in (float, int, bool, str):
         return kind(value)
-    hints = typing.get_type_hints(kind)
+    hints = _hints(kind)
     return kind(**{key: _decode(value[key], hints[key], archive) for key in _fields(kind)})
 
 

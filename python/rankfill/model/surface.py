@@ -53,14 +53,9 @@ class Surface:
         )
 
     def to_dense(self) -> Array:
-        shape = len(self.left), len(self.right)
-        dense = np.empty(shape, self.left.dtype)
-        step = max(1, 2**17 // max(shape[1], 1))
-        for part in (slice(at, at + step) for at in range(0, shape[0], step)):
-            block = np.add.outer(self.mean + self.row_bias[part], self.col_bias)
-            block += self.left[part] @ self.right.T
-            dense[part] = self.clip(block)
-        return dense
+        left = np.column_stack([self.left, self.mean + self.row_bias, np.ones(len(self.left))])
+        right = np.column_stack([self.right, np.ones(len(self.right)), self.col_bias])
+        return self.clip(kernels.expand(left, right, self.left.dtype))
 
     def check_dense_size(self) -> None:
         shape = len(self.left), len(self.right)

@@ -190,7 +190,7 @@ class Entries:
         """sum w (u_ik v_jl)^2 at (k, l): the loss's second derivative along each u_k v_l'."""
         if len(u) > len(v):  # so that the product is the smaller one
             return self.T.curvatures(v, u).T
-        sums = kernels.inner(u * u, self.weight_product(v * v))
+        sums = kernels.inner(kernels.scaled(u, u), self.weight_product(kernels.scaled(v, v)))
         return np.asarray(sums + np.finfo(u.dtype).eps * self.density)
 
     def reduced_hessian(self, left: Array, right: Array, inverses: Array) -> Array:
