@@ -1,9 +1,10 @@
 """What ten times the entries costs each solver, in time a sweep and in memory.
 
-Usage: python -m bench.growth. Both sides grow too, by the root of ten.
+Usage: python -m bench.growth [SOLVER...]. Both sides grow too, by the root of ten.
 """
 
 import ctypes
+import sys
 import time
 import warnings
 
@@ -18,8 +19,9 @@ SIZES = 500_000, 5_000_000
 
 
 def cost(name: str, size: int) -> tuple[float, float]:
+    noise = 0.0 if name in ("svt", "min_nuclear_norm") else 0.1  # which fit the entries exactly
     subspaces = name == "complete_subspaces"
-    data, stamps = ratings(size, "nearly full" if subspaces else "square", "float64", 0.1), []
+    data, stamps = ratings(size, "nearly full" if subspaces else "square", "float64", noise), []
     options = {"rank": 6} if name not in ("svt", "min_nuclear_norm", "complete") else {}
     options |= {"n_subspaces": 2} if subspaces else {}
     options |= {"lam": 5} if name in ("soft_impute", "als", "sgd") else {}
@@ -40,7 +42,7 @@ def cost(name: str, size: int) -> tuple[float, float]:
 
 
 warnings.simplefilter("ignore")
-for solver in SOLVERS:
+for solver in sys.argv[1:] or SOLVERS:
     small, large = (cost(solver, size) for size in SIZES)
     print(
         f"{solver:20}{1000 * large[0]:8.1f} ms a sweep,{large[0] / small[0]:5.1f}x;"

@@ -54,11 +54,11 @@ class Worker:
         )
         self.installed = self._expect("ready", "missing").startswith("ready")
 
-    def run(self, settings: dict[str, Any]) -> Run:
+    def run(self, settings: dict[str, Any], supply: int = 10**8) -> Run:
         time.sleep(0.2)  # for the last worker's threads to stop spinning
         # A virtual machine hands idle memory back to its host, and whoever ran after a pause would
         # pay to fetch it again. So every run starts with the same supply of recently used pages.
-        np.ones(10**8)
+        np.ones(supply)
         memory = PeakMemory(self._process.pid)
         self._send(" ".join(f"{key}={value}" for key, value in settings.items()))
         seconds = float(self._expect("done").split()[1])

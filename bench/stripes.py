@@ -22,19 +22,20 @@ class Stripes:
         self._left, self._right = (0.46 * rng.standard_normal((side, 8), "f") for side in shape)
         self._count = 6 * size // m
         masses = rng.lognormal(0, 0.8, m)
-        self._chances = np.minimum(masses / masses.mean() / 5.7, 1).astype("f")
+        self._chances = np.minimum(masses / masses.mean() / 6, 1).astype("f")
         steps = np.arange(self._count + 1)
         self._edges = steps + ((n - self._count) * (steps / self._count) ** 3).astype(int)
         self._names = rng.permutation(n).astype(np.int32)
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, ...]]:
         rng, left = self._rng, self.size
-        for stripe in rng.permutation(self._count):
-            rows = np.flatnonzero(rng.random(self.shape[0], "f") < self._chances)[:left].astype("i")
+        for done, stripe in enumerate(rng.permutation(self._count)):
+            wanted = left / (self._count - done) * (1.2 if done + 1 == self._count else 1)
+            chances = self._chances * np.float32(wanted / self._chances.sum(dtype=float))
+            rows = np.flatnonzero(rng.random(len(chances), "f") < chances)[:left].astype("i")
             cols = self._names[rng.integers(*self._edges[stripe : stripe + 2], len(rows))]
             yield rows, cols, self._truth(rows, cols) + 0.8 * rng.standard_normal(len(rows), "f")
-            if (left := left - len(rows)) == 0:
-                return
+            left -= len(rows)
 
     def error(self, fit: object) -> float:
         """The RMSE against the true values, in random cells. The mean alone gets 0.6."""

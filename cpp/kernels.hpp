@@ -36,6 +36,8 @@ bool has_padded_number(const std::uint8_t* text, Size size, std::uint8_t decimal
 void standardize(const Index& index, const double* centres, const double* scales, bool by_column,
                  Reals out);
 
+double combine_values(const Index& index, const Index& other, double factor, Reals out);
+
 template <class T>
 void place_entries(const Index& index, View<T> cells);
 

@@ -220,11 +220,13 @@ class Lanczos {
   // Grows the basis if more triplets are wanted than it was sized for, and otherwise cuts it down
   // to the leading Ritz vectors. Returns the number of columns dropped.
   Size make_room() {
-    if (2 * wanted_ > capacity_ || wanted_ + 3 * width_ > capacity_) {
-      reserve(std::min(most_, 2 * wanted_));
+    // A run that restarts again and again is in a cluster of more values than it keeps.
+    const Size held = wanted_ + std::min<Size>(++restarts_ / 16, 8) * width_;
+    if (2 * held > capacity_ || held + 3 * width_ > capacity_) {
+      reserve(std::min(most_, 2 * wanted_) + held - wanted_);
       return 0;
     }
-    const Size keep = wanted_ + std::min(std::max(2 * width_, wanted_ / 3), (size_ - wanted_) / 2);
+    const Size keep = held + std::min(std::max(2 * width_, held / 3), (size_ - held) / 2);
     copy<T, T>(ritz_vectors(keep), basis_.columns(0, keep));
     projected_.setZero();
     projected_.diagonal().head(keep) = ritz_.values.head(keep);
@@ -252,7 +254,8 @@ class Lanczos {
   RandomBlocks& random_;
   const Size free_, most_;  // dimensions that are not locked; triplets that are still wanted
 
-  Size steps_ = 0, width_ = 0, capacity_ = 0, size_ = 0, coupled_from_ = 0, wanted_ = 0;
+  Size steps_ = 0, restarts_ = 0, width_ = 0, capacity_ = 0, size_ = 0, coupled_from_ = 0,
+       wanted_ = 0;
   double scale_ = 0;
   bool settled_ = false;
   Table<T> basis_, block_, spare_, image_;

@@ -1,65 +1,18 @@
-// Dense storage: views of the caller's arrays, and aligned buffers of our own.
+// Dense storage: views of the caller's arrays, and padded tables of our own.
 #pragma once
 
 #include <cstring>
-#include <memory>
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
-
+#include "buffer.hpp"
 #include "simd.hpp"
 
 namespace rankfill {
-
-inline constexpr std::size_t kCacheLine = 64;
 
 template <class T>
 using Vector = Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>;
 template <class T>
 using ConstVector = Eigen::Map<const Eigen::Array<T, Eigen::Dynamic, 1>>;
 using SmallMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-// Uninitialised memory that starts on a cache line.
-template <class T>
-class Buffer {
- public:
-  explicit Buffer(Size size = 0) : size_(size) {
-    if (size <= 0) return;
-    const std::size_t bytes = sizeof(T) * size;
-    // Aligned by hand: an aligned allocation cannot reuse a freed block of the same size, so a loop
-    // of them makes the heap grow.
-    block_.reset(new char[bytes + kCacheLine]);
-    const auto address = reinterpret_cast<std::uintptr_t>(block_.get());
-    data_ = reinterpret_cast<T*>(block_.get() + kCacheLine - address % kCacheLine);
-#ifdef __SANITIZE_ADDRESS__  // the slack of the alignment must not hide an overrun
-    __asan_poison_memory_region(data_ + size, address % kCacheLine);
-#endif
-#ifdef MADV_HUGEPAGE
-    // Gathers from small pages spend their time on TLB misses.
-    if (bytes >= (1u << 22)) {
-      const auto page = (reinterpret_cast<std::uintptr_t>(data()) + 4095) & ~std::uintptr_t(4095);
-      madvise(reinterpret_cast<void*>(page), bytes - 4096, MADV_HUGEPAGE);
-    }
-#endif
-  }
-  T* data() const { return data_; }
-  T& operator[](Size i) const { return data()[i]; }
-  // Room for `size` elements. Growing loses the contents.
-  T* reserve(Size size) {
-    if (size > size_) *this = Buffer(size + size / 4);
-    return data();
-  }
-
- private:
-  std::unique_ptr<char[]> block_;
-  T* data_ = nullptr;
-  Size size_;
-};
 
 // Element (i, j) is data[i * stride + j * step].
 template <class T>

@@ -37,6 +37,25 @@ void standardize(const Index& index, const double* centres, const double* scales
       });
 }
 
+double combine_values(const Index& index, const Index& other, double factor, Reals out) {
+  constexpr Size block = 1024, grain = 32 * block;
+  std::vector<double> sums(ceil_div(index.size(), grain));
+  parallel_ranges(index.size(), grain, [&](Size begin, Size end) {
+    alignas(kCacheLine) double own[block], added[block];
+    for (Size first = begin; first < end; first += block) {
+      const Size count = std::min(block, end - first);
+      index.read_values(first, count, own);
+      other.read_values(first, count, added);
+      sums[begin / grain] +=
+          (ConstVector<double>(own, count) * ConstVector<double>(added, count)).sum();
+      out.visit([&](auto* to) {
+        for (Size e = 0; to && e < count; ++e) to[first + e] = own[e] + factor * added[e];
+      });
+    }
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
 template <class T>
 void place_entries(const Index& index, View<T> cells) {
   sum_over_runs(index, [&](Size i, Size begin, Size end) {

@@ -65,9 +65,11 @@ void descend_block(const Index& index, const std::int64_t* begins, const std::in
   RowTargets<T> run;
   for (Size i = first_row; i < last_row; ++i) {
     if (i + kAhead < last_row) {
-      for (const Size e : {Size(begins[i + kAhead]), Size(ends[i + kAhead])}) {
+      for (Size e = begins[i + kAhead], end = std::min<Size>(ends[i + kAhead], e + 128) + 8;
+           e < end; e += 8) {
         RANKFILL_PREFETCH(ids + e);
-        index.values.visit([&](auto* all) { RANKFILL_PREFETCH(all + e); });
+        RANKFILL_PREFETCH(static_cast<const char*>(index.values.data) +
+                          (index.values.wide ? 8 : 4) * e);
       }
     }
     const Size first = begins[i], count = ends[i] - first;

@@ -33,7 +33,7 @@ class Peers(ExitStack):
             if worker.installed:
 
                 def run(worker: Worker = worker, **changes: object) -> Timed:
-                    found = worker.run(settings | changes)
+                    found = worker.run(settings | changes, supply=0)
                     return Timed(found.seconds, found.result[wanted])
 
                 try:

@@ -106,15 +106,20 @@ inline py::object module_attribute(const char* module, const char* name) {
   return py::module_::import(module).attr(name);
 }
 
+// Uninitialised, and perhaps in memory that an earlier one had.
+inline py::array new_vector(Size size, py::object dtype) {
+  const py::dtype type = py::dtype::from_args(dtype);
+  auto* owned = new Buffer<char>(size * type.itemsize());
+  const py::capsule owner(owned, [](void* buffer) { delete static_cast<Buffer<char>*>(buffer); });
+  return py::array(type, std::vector<Size>{size}, owned->data(), owner);
+}
+
 inline py::object new_index(Size rows, Size cols, Size size, py::object dtype, bool weighted) {
-  const auto reals = [&] {
-    return py::array(py::dtype::from_args(dtype), std::vector<Size>{size});
-  };
   py::array_t<std::int64_t> offsets(rows + 1);
   offsets.mutable_at(rows) = size;
   return module_attribute("rankfill.kernels.index", "Index")(
-      py::make_tuple(rows, cols), offsets, py::array_t<std::int32_t>(size), reals(),
-      weighted ? py::object(reals()) : py::none());
+      py::make_tuple(rows, cols), offsets, new_vector(size, py::dtype::of<std::int32_t>()),
+      new_vector(size, dtype), weighted ? py::object(new_vector(size, dtype)) : py::none());
 }
 
 // The array takes over the table's memory, so its rows may lie further apart than their length.

@@ -25,11 +25,17 @@ py::object py_standardize(py::object object, py::array centres, py::array scales
   const Index index = index_of(object);
   const Size lines = by_column ? index.cols : index.rows;
   const auto *by = vector_of<double>(centres, lines), *over = vector_of<double>(scales, lines);
-  const py::array out(py::dtype(object.attr("values").attr("dtype")),
-                      std::vector<Size>{index.size()});
+  const py::array out = new_vector(index.size(), object.attr("values").attr("dtype"));
   const Reals to = reals_of(out, index.size());
   without_gil([&] { standardize(index, by, over, by_column, to); });
   return out;
+}
+
+py::object py_combine_values(py::object object, py::object second, double factor, py::object out) {
+  const Index index = index_of(object), other = index_of(second);
+  require(index.size() == other.size(), "the two indexes differ");
+  const Reals to = reals_of(writable(out), index.size());
+  return py::float_(without_gil([&] { return combine_values(index, other, factor, to); }));
 }
 
 py::object py_place_entries(py::object object, py::object cells) {
@@ -217,6 +223,10 @@ void bind_entries(py::module_& m) {
   m.def("summarize", py_summarize, "values"_a, "weights"_a = py::none());
   m.def("summarize_rows", py_summarize_rows, "index"_a);
   m.def("standardize", py_standardize, "index"_a, "centres"_a, "scales"_a, "by_column"_a);
+  m.def(
+      "room_for", [](Size size, py::object dtype) { return new_vector(size, dtype); }, "size"_a,
+      "dtype"_a);
+  m.def("combine_values", py_combine_values, "index"_a, "other"_a, "factor"_a, "out"_a);
   m.def("place_entries", py_place_entries, "index"_a, "cells"_a);
   m.def("residuals", py_residuals, "index"_a, "left"_a, "right"_a, "row_bias"_a = py::none(),
         "col_bias"_a = py::none(), "out"_a = py::none());

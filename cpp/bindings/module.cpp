@@ -38,6 +38,7 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
   m.def("cpu_has_avx2", cpu_has_avx2);
   m.def("cpu_has_avx512", cpu_has_avx512);
   m.def("openmp_threads", openmp_threads);
+  m.def("recycle", [](bool active) { recycler.set_active(active); });
   m.def("spread_seconds", [] { return context.spread; });
   m.def("set_threads", [](int threads) { context.threads = threads; });
 

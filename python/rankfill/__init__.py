@@ -56,6 +56,7 @@ from rankfill.decomposition import (
     split_signal,
     transfer_pca,
 )
+from rankfill.distributed import from_dask
 from rankfill.kernels import instruction_set
 from rankfill.linalg import LowRank, svd, threshold
 from rankfill.model import Fit, load
@@ -90,6 +91,7 @@ __all__ = [
     "diagnose",
     "effective_rank",
     "estimate_transitions",
+    "from_dask",
     "gauss_newton",
     "identify_system",
     "inpaint",

@@ -332,6 +332,8 @@ def test_moving_values(rng, index, dtype):
     for axis, lines in enumerate(index.shape):
         units = rng.normal(size=lines), rng.uniform(1, 2, lines)
         compare(kernels.standardize, index, *units, bool(axis), rtol=precision(dtype))
+    other, out = index._replace(scale=-3.0), np.zeros_like(index.values)
+    compare(kernels.combine_values, index, other, 0.7, out, rtol=precision(dtype))
     compare(kernels.place_entries, index, np.zeros(index.shape, dtype))
 
 

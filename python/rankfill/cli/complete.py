@@ -4,6 +4,7 @@ examples:
   rankfill complete table.csv -o filled.csv
   rankfill complete ratings.csv --long --holdout 0.1 --save model.rf
   rankfill complete sensors.csv --missing -200 --method als --rank 5 -o filled.csv
+  rankfill complete ratings/ --long --scheduler tcp://127.0.0.1:8786 --save model.rf
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import inspect
 import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -72,13 +74,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bounds", type=float, nargs=2, metavar=("LOW", "HIGH"))
     parser.add_argument("--max-iter", type=int, metavar="N")
     parser.add_argument("--tol", type=float)
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="fit a folder of Parquet files on this Dask cluster"
+    )
     parser.add_argument("--seed", type=int, default=0)
 
 
 def run(args: argparse.Namespace, report: Report) -> None:
     solve = _solver(args)
     _check_outputs(args)
-    source = Source.read(args)
+    with Source.on_cluster(args) if args.scheduler else nullcontext(Source.read(args)) as source:
+        _fit_and_write(args, report, source, solve)
+
+
+def _fit_and_write(
+    args: argparse.Namespace, report: Report, source: Source, solve: Callable[[Observations], Fit]
+) -> None:
     data, writes = source.data, bool(args.output or args.save or args.plot)
     if args.output and args.output.resolve() == args.file.resolve():
         _check_in_place(args, source)
@@ -121,6 +132,8 @@ def _check_outputs(args: argparse.Namespace) -> None:
     from rankfill.files.output import check_output
 
     arguments.check_distinct(args.file, args.save, args.plot)
+    if args.scheduler and (args.plot or args.method not in completion.ON_WORKERS):
+        raise ValueError("--scheduler takes --method complete, als or soft_impute, and no --plot")
     if args.output:
         arguments.check_folders(args.output)
         arguments.check_distinct(args.output, args.save, args.plot)

@@ -22,6 +22,8 @@ EXTRAS = {
     "pyarrow": ("pyarrow", "files"),
     "python_calamine": ("python-calamine", "files"),
     "xlsxwriter": ("xlsxwriter", "files"),
+    "dask": ("dask", "dask"),
+    "distributed": ("distributed", "dask"),
 }
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,12 +30,22 @@ class Source:
 
     @classmethod
     def read(cls, args: argparse.Namespace) -> Source:
-        try:
+        with _naming_options():
             return cls._read(args)
-        except RepeatError as error:
+
+    @classmethod
+    @contextmanager
+    def on_cluster(cls, args: argparse.Namespace) -> Iterator[Source]:
+        from rankfill.files.partitioned import open_on_cluster
+
+        names = args.row, args.col, args.value
+        if not (args.long or any(names)) or args.wide or args.labels or args.ignore:
             raise ValueError(
-                f"{error.args[0]}; pass --duplicates mean or --duplicates last"
-            ) from None
+                "--scheduler needs one observation a line, and --long or --row to say so"
+            )
+        given = args.file, args.scheduler, names, arguments.reading(args), args.duplicates
+        with _naming_options(), open_on_cluster(*given) as data:
+            yield cls(data)
 
     @classmethod
     def _read(cls, args: argparse.Namespace) -> Source:
@@ -74,6 +85,14 @@ class Source:
             write_matrix(matrix, self.data.row_labels, self.data.col_labels, path)
         else:
             self.table.write(matrix, path, everywhere)
+
+
+@contextmanager
+def _naming_options() -> Iterator[None]:
+    try:
+        yield
+    except RepeatError as error:
+        raise ValueError(f"{error.args[0]}; pass --duplicates mean or --duplicates last") from None
 
 
 def _naming(reading: formats.Reading, columns: Iterable[str | None]) -> formats.Reading:

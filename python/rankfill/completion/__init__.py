@@ -11,6 +11,7 @@ from rankfill.completion.gauss_newton import gauss_newton
 from rankfill.completion.iterative_svd import iterative_svd
 from rankfill.completion.min_nuclear_norm import min_nuclear_norm
 from rankfill.completion.optspace import optspace
+from rankfill.completion.problem import ON_WORKERS
 from rankfill.completion.sgd import sgd
 from rankfill.completion.soft_impute import lambda_max, soft_impute, soft_impute_path
 from rankfill.completion.subspaces import complete_subspaces
@@ -35,6 +36,7 @@ _SOLVERS: list[Callable[..., Fit]] = [
 SOLVERS = {solver.__name__: solver for solver in _SOLVERS}
 
 __all__ = [
+    "ON_WORKERS",
     "SOLVERS",
     "Diagnosis",
     "als",

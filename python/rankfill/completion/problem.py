@@ -25,6 +25,8 @@ from rankfill.model.validation import Validation, choose_penalty
 from rankfill.observations import Axis, Entries, Observations, as_observations
 from rankfill.observations.labels import warn_of_empty
 
+ON_WORKERS = ("als", "soft_impute", "lambda_max", "complete")
+
 
 class Options(TypedDict, total=False):
     """The keywords that all solvers share.
@@ -243,6 +245,8 @@ def open_problem(
         raise TypeError(f"{name}() got an unexpected keyword argument {option!r}")
     with kernels.use(options.get("backend"), options.get("n_threads")):
         known = as_observations(data)
+        if name not in ON_WORKERS:
+            known.index  # noqa: B018, which refuses entries that are not here
         if len(known) == 0:
             raise ValueError("the data has no observed entry")
         if not weighted and known.by_row.weighted:

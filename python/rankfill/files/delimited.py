@@ -25,7 +25,8 @@ _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 class TextFile:
     def __init__(self, path: Path, reading: Reading) -> None:
         if path.exists() and not path.is_file():
-            raise ValueError(f"{path} is not a regular file")
+            advice = "; for a folder of Parquet files, see --scheduler" * path.is_dir()
+            raise ValueError(f"{path} is not a regular file{advice}")
         self.path, self.encoding = path, reading.encoding
         # No text has this separator, so each line comes whole.
         whole = self.parse(

@@ -90,6 +90,11 @@ class Grammar:
             values = np.where(np.isin(values, codes), np.nan, values)
         return values, words
 
+    def without_codes(self, column: pd.Series[Any]) -> pd.Series[Any]:
+        """A numeric column, with NaN for the markers of holes."""
+        numeric = column.dtype.kind in "iuf"
+        return column.mask(np.isnan(self.interpret(column)[0])) if numeric else column
+
     def _mixed(self, cells: Array) -> tuple[Array, Array]:
         values, words = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
         holes = {*HOLES, *(tidy(code).lower() for code in self.missing)}

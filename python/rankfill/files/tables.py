@@ -26,18 +26,20 @@ def open_table(path: Path, reading: Reading, long: bool = False) -> Sheet:
         cells = typed.read_workbook(path, reading.sheet)
         return layout.find_table(_sheet(path, cells, reading, None), reading, long)
     if kind == "parquet":
-        frame, index = typed.read_parquet(path)
-        cells = frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1).set_axis(
-            pd.RangeIndex(1, len(frame) + 1)
-        )
-        grammar = Grammar(reading.decimal or ".", reading.missing)
-        return Sheet(path, cells, grammar, frame.columns.tolist(), index_columns=index)
+        return typed_sheet(path, *typed.read_parquet(path), reading)
     from rankfill.files.arrays import read_array
 
     cells = pd.DataFrame(read_array(path, dense=True))
     return Sheet(
         path, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), Grammar(".", reading.missing)
     )
+
+
+def typed_sheet(path: Path, frame: pd.DataFrame, index_columns: int, reading: Reading) -> Sheet:
+    cells = frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1)
+    cells = cells.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    grammar = Grammar(reading.decimal or ".", reading.missing)
+    return Sheet(path, cells, grammar, frame.columns.tolist(), index_columns=index_columns)
 
 
 def open_entries(path: Path, reading: Reading, names: Sequence[str | None]) -> Sheet:

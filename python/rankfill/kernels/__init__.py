@@ -30,9 +30,11 @@ from rankfill.kernels.ranking import top_n
 from rankfill.kernels.rows import solve_rows
 from rankfill.kernels.sampled import (
     Summary,
+    combine_values,
     place_entries,
     predict,
     residuals,
+    room_for,
     sparse_product,
     standardize,
     summarize,
@@ -55,6 +57,7 @@ __all__ = [
     "build_facts",
     "build_index",
     "column_moments",
+    "combine_values",
     "convert",
     "doubts",
     "draw_entries",
@@ -77,6 +80,7 @@ __all__ = [
     "pursuit_step",
     "reduced_hessian",
     "residuals",
+    "room_for",
     "scaled",
     "scatter",
     "select_entries",

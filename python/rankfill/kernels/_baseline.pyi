@@ -3,6 +3,7 @@
 from rankfill.kernels import add_product as add_product
 from rankfill.kernels import build_index as build_index
 from rankfill.kernels import column_moments as column_moments
+from rankfill.kernels import combine_values as combine_values
 from rankfill.kernels import convert as convert
 from rankfill.kernels import doubts as doubts
 from rankfill.kernels import draw_entries as draw_entries
@@ -23,6 +24,7 @@ from rankfill.kernels import predict as predict
 from rankfill.kernels import pursuit_step as pursuit_step
 from rankfill.kernels import reduced_hessian as reduced_hessian
 from rankfill.kernels import residuals as residuals
+from rankfill.kernels import room_for as room_for
 from rankfill.kernels import scatter as scatter
 from rankfill.kernels import select_entries as select_entries
 from rankfill.kernels import sgd_epoch as sgd_epoch
@@ -48,3 +50,4 @@ def cpu_has_avx512() -> bool: ...
 def openmp_threads() -> int: ...
 def set_threads(threads: int, /) -> None: ...
 def spread_seconds() -> float: ...
+def recycle(active: bool, /) -> None: ...

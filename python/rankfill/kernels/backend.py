@@ -103,13 +103,18 @@ def _choose(backend: str | None, n_threads: int | None) -> _Backend:
 @contextmanager
 def use(backend: str | None = None, n_threads: int | None = None) -> Iterator[None]:
     """Run the kernels of this block on a backend and a thread count. None inherits."""
-    outer = _active.get()
+    outer, chosen = _active.get(), _choose(backend, n_threads)
+    recycler = None if outer else chosen.module
     try:
-        _active.set(_choose(backend, n_threads))
+        _active.set(chosen)
+        if recycler:
+            recycler.recycle(True)
         with nullcontext() if outer else threads.serial_blas():
             yield
     finally:
         _active.set(outer)
+        if recycler:
+            recycler.recycle(False)
 
 
 def kernel(twin: Callable[P, R]) -> Callable[P, R]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rankfill.checks import Array
 from rankfill.kernels.backend import kernel
@@ -109,3 +110,18 @@ def standardize(index: Index, centres: Array, scales: Array, by_column: bool) ->
 def place_entries(index: Index, cells: Array) -> None:
     """Write each stored value into its cell."""
     cells[index.rows(), index.columns] = index.values
+
+
+@kernel
+def combine_values(index: Index, other: Index, factor: float, out: Array | None) -> float:
+    """For y and z on one pattern, return sum y z, and put y + factor z in `out`."""
+    y, z = index.y(np.float64), other.y(np.float64)
+    if out is not None:
+        out[:] = y + factor * z
+    return float(np.sum(y * z))
+
+
+@kernel
+def room_for(size: int, dtype: DTypeLike) -> Array:
+    """An uninitialised vector. During a fit, the extension reuses the memory of the last ones."""
+    return np.empty(size, dtype)

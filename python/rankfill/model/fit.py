@@ -20,7 +20,7 @@ from rankfill.model.features import side_information
 from rankfill.model.posterior import Posterior
 from rankfill.model.ranking import Pattern, RankingScores
 from rankfill.model.ridge import Ridge
-from rankfill.model.surface import Surface
+from rankfill.model.surface import Surface, errors
 from rankfill.model.validation import Validation
 from rankfill.observations import Axis, Observations, as_observations
 from rankfill.observations.rows import Own, Rows
@@ -210,7 +210,7 @@ class Fit(Reported):
         """``low, high``: where a new measurement of each cell would fall, with probability `level`."""
         posterior = self._posterior("interval")
         i, j, shape = self._cells(rows, cols)
-        centre = replace(self.surface, bounds=None).at(i, j)
+        centre = self.surface._replace(bounds=None).at(i, j)
         reach = posterior.multiplier(checks.share("level", level)) * posterior.deviations(i, j)
         low, high = self.surface.clip(centre - reach), self.surface.clip(centre + reach)
         return low.reshape(shape)[()], high.reshape(shape)[()]
@@ -236,8 +236,8 @@ class Fit(Reported):
     def evaluate(self, held_out: object) -> Errors:
         """The RMSE and the mean absolute error on entries, weighted if they have weights."""
         known, rows, cols = self._held_out(held_out)
-        errors = known.by_row.run(self.surface.errors, Own(rows), cols)
-        return Errors(math.hypot(errors.mean, errors.deviation), errors.mean)
+        sizes = known.by_row.run(errors, self.surface, Own(rows), cols)
+        return Errors(math.hypot(sizes.mean, sizes.deviation), sizes.mean)
 
     def evaluate_ranking(
         self, held_out: object, n: int = 10, *, relevant: float | None = None
@@ -324,8 +324,8 @@ class Fit(Reported):
             else:
                 raise ValueError("the fit was made without row_features")
         right = kernels.convert(v * self.col_scale[:, None], v.dtype)
-        surface = replace(
-            self.surface, left=left.astype(v.dtype, order="C"), right=right, row_bias=bias
+        surface = self.surface._replace(
+            left=left.astype(v.dtype, order="C"), right=right, row_bias=bias
         )
         return surface, new.by_row
 

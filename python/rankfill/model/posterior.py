@@ -170,7 +170,10 @@ class Posterior:
 
     def deviations(self, rows: Array, cols: Array) -> Array:
         """Of a new measurement, in the data's units. The position -1 is a line that is not known."""
-        posterior = self
+        posterior, rows, cols = (
+            self,
+            *(np.ascontiguousarray(side, np.int32) for side in (rows, cols)),
+        )
         if np.any(rows < 0) or np.any(cols < 0):
             posterior = replace(
                 self,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from rankfill import kernels, limits
 from rankfill.checks import Array
 
 
-@dataclass(frozen=True, eq=False)
-class Surface:
+class Surface(NamedTuple):
     """x_ij = clip(mean + row_bias_i + col_bias_j + left_i . right_j, bounds)
 
     The position -1 is a line that is not known, whose bias and factors are zero.
@@ -34,22 +33,16 @@ class Surface:
         biases = self.mean, self.row_bias, self.col_bias
         return self.clip(kernels.predict(rows, cols, self.left, self.right, *biases))
 
-    def errors(self, index: kernels.Index, rows: Array, cols: Array) -> kernels.Summary:
-        """Of the sizes of the errors, on entries whose lines lie at `rows` and `cols`."""
-        found = self.at(np.repeat(rows, np.diff(index.offsets)), cols.take(index.columns))
-        errors = np.subtract(found, index.values, dtype=np.float64)
-        return kernels.summarize(np.abs(errors, out=errors), index.weights)
-
     def select_rows(self, rows: Array) -> Surface:
         known = rows >= 0
-        return replace(
-            self, left=self.left[rows] * known[:, None], row_bias=self.row_bias[rows] * known
+        return self._replace(
+            left=self.left[rows] * known[:, None], row_bias=self.row_bias[rows] * known
         )
 
     def select_cols(self, cols: Array) -> Surface:
         known = cols >= 0
-        return replace(
-            self, right=self.right[cols] * known[:, None], col_bias=self.col_bias[cols] * known
+        return self._replace(
+            right=self.right[cols] * known[:, None], col_bias=self.col_bias[cols] * known
         )
 
     def to_dense(self) -> Array:
@@ -60,3 +53,10 @@ class Surface:
     def check_dense_size(self) -> None:
         shape = len(self.left), len(self.right)
         limits.dense_size(shape, self.left.dtype, "use predict or recommend instead")
+
+
+def errors(index: kernels.Index, surface: Surface, rows: Array, cols: Array) -> kernels.Summary:
+    """Of the sizes of the errors, on entries whose lines lie at `rows` and `cols`."""
+    found = surface.at(np.repeat(rows, np.diff(index.offsets)), cols.take(index.columns))
+    gaps = np.subtract(found, index.values, dtype=np.float64)
+    return kernels.summarize(np.abs(gaps, out=gaps), index.weights)

@@ -184,7 +184,7 @@ class Entries:
 
     def dot(self, other: Entries) -> float:
         """sum y * the other's y, on the same pattern."""
-        return self.by_row.run(steps.dot, other.by_row)
+        return self.by_row.run(kernels.combine_values, other.by_row, 0.0, None)
 
     def curvatures(self, u: Array, v: Array) -> Array:
         """sum w (u_ik v_jl)^2 at (k, l): the loss's second derivative along each u_k v_l'."""

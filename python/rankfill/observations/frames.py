@@ -19,12 +19,16 @@ def is_frame(data: object) -> TypeGuard[pd.DataFrame]:
     return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
 
 
-def column_of(frame: pd.DataFrame, name: Any) -> pd.Series[Any]:
-    matches = [place for place, label in enumerate(frame.columns) if label == name]
+def place_of(columns: pd.Index[Any], name: Any) -> int:
+    matches = [place for place, label in enumerate(columns) if label == name]
     if len(matches) != 1:
         problem = "several columns" if matches else "no column"
-        raise ValueError(f"the frame has {problem} named {name!r}; it has {frame.columns.tolist()}")
-    return frame.iloc[:, matches[0]]
+        raise ValueError(f"the frame has {problem} named {name!r}; it has {columns.tolist()}")
+    return matches[0]
+
+
+def column_of(frame: pd.DataFrame, name: Any) -> pd.Series[Any]:
+    return frame.iloc[:, place_of(frame.columns, name)]
 
 
 def numbers_of(column: pd.Series[Any]) -> Array:

@@ -49,16 +49,9 @@ def tempered(index: Index, limit: float) -> tuple[Index]:
 
 
 def plus(index: Index, added: Index, factor: float) -> tuple[Index]:
-    values = added.y(index.values.dtype)
-    values *= factor
-    values += index.y(values.dtype)
+    values = kernels.room_for(len(index.columns), index.values.dtype)
+    kernels.combine_values(index, added, factor, values)
     return _with_values(index, values)
-
-
-def dot(index: Index, other: Index) -> float:
-    return float(
-        np.sum(index.y(index.values.dtype) * other.y(index.values.dtype), dtype=np.float64)
-    )
 
 
 def pattern_product(index: Index, x: Array) -> Array:
@@ -69,7 +62,7 @@ def residual(
     index: Index, left: Array, right: Array, row_bias: Array | None, col_bias: Array | None
 ) -> tuple[Index, float]:
     """The entries w r, without weights, and the loss."""
-    values = np.empty(len(index.columns), left.dtype)
+    values = kernels.room_for(len(index.columns), left.dtype)
     loss = kernels.residuals(index, left, right, row_bias, col_bias, values)
     return Index(*index[:3], values), loss
 

@@ -1,0 +1,93 @@
+"""What runs on a worker."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from rankfill import kernels
+from rankfill.checks import Array
+from rankfill.kernels import Index
+from rankfill.observations.rows import Changed
+
+R = TypeVar("R")
+
+
+class Opaque:
+    """Dask looks for tasks and keys inside tuples, lists and strings, but not inside this."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+class Beside(NamedTuple):
+    """Stands for an argument that is a block too: the one at this place, in these units."""
+
+    place: int
+    shift: float
+    scale: float
+
+
+class Pass(NamedTuple):
+    """What all blocks share."""
+
+    step: Callable[..., Any]
+    arguments: Sequence[Any]  # None in the places of each block's own
+    backend: str
+    blocks: int  # on each worker
+
+
+def on_worker_threads(
+    call: Callable[..., R], *arguments: Any, backend: str | None = None, share: int = 1
+) -> R:
+    """A block's kernels get the threads of its worker, which has `share` blocks to run at once."""
+    from distributed import get_worker
+
+    threads = min(get_worker().state.nthreads, os.cpu_count() or 1)
+    several = kernels.build_facts().get("openmp")
+    with kernels.use(backend, max(threads // share, 1) if several else 1):
+        return call(*aligned(arguments))
+
+
+def aligned(value: Any) -> Any:
+    """An array that has travelled may lie anywhere in its message."""
+    if isinstance(value, np.ndarray):
+        return value if value.flags.aligned else value.copy()
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))(map(aligned, value))
+    return value
+
+
+def run_block(shared: Opaque, own: Opaque, *blocks: Index) -> tuple[Any, list[Array]]:
+    """The step's result, and the arguments that it changed."""
+    common: Pass = shared.content
+    arguments, changed = list(common.arguments), []
+    for place, argument in own.content.items():
+        if isinstance(argument, Changed):
+            changed.append(np.array(argument.items, order="C"))  # a task may be run again
+        arguments[place] = changed[-1] if isinstance(argument, Changed) else argument.items
+    for place, argument in enumerate(arguments):
+        if isinstance(argument, Beside):
+            arguments[place] = blocks[argument.place]._replace(
+                shift=argument.shift, scale=argument.scale
+            )
+    return on_worker_threads(
+        common.step, *arguments, backend=common.backend, share=common.blocks
+    ), changed
+
+
+def outlined(result: Any) -> Any:
+    """The same, with each index emptied of its entries."""
+    if isinstance(result, Index):
+        weights = None if result.weights is None else result.weights[:0].copy()
+        return result._replace(
+            columns=result.columns[:0].copy(), values=result.values[:0].copy(), weights=weights
+        )
+    return tuple(map(outlined, result)) if type(result) is tuple else result
+
+
+def part_of(result: tuple[Any, list[Array]], place: int) -> Any:
+    return result[0][place]
