@@ -15,6 +15,16 @@ template <class T>
 void load_centred(const View<T>& a, const Centres& centres, Size row, Size col,
                   const View<double>& out) {
   const Size cols = out.cols, step = a.step;
+  if (a.stride == 1 && step != 1 && !centres.groups) {  // down the columns, as they lie in memory
+    for (Size j = 0; j < cols; ++j) {
+      const T* from = &a(row, col + j);
+      for (Size i = 0; j + 4 < cols && i < out.rows; i += kCacheLine / sizeof(T))
+        RANKFILL_PREFETCH(from + 4 * step + i);
+      const double mean = centres.means(0, col + j);
+      for (Size i = 0; i < out.rows; ++i) out.row(i)[j] = from[i] - mean;
+    }
+    return;
+  }
   for (Size i = 0; i < out.rows; ++i) {
     const T* __restrict from = &a(row + i, col);
     const double* __restrict mean =

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 Call = Callable[[], Any]
 SIZES = {"tiny": 300, "usual": 300_000, "large": 3_000_000}  # entries, or cells
+LONG = 1.5  # seconds; a call that takes longer is timed once
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Match:
     ours: Call
     rivals: dict[str, Call]
     error: Callable[[Any], float] | None = None  # of any result, where they are not all exact
+    impatient: bool = False  # a rival is stopped once it has taken a second, and four times as long
 
 
 class Timed(NamedTuple):
@@ -40,16 +42,19 @@ class _Slow(BaseException):
 
 def play(match: Match) -> Outcome:
     """The fastest rival of a first run is then timed in turn with ours."""
+    start = time.perf_counter()
     deaf, result = _listen(match.ours)
-    own = [_time(match.ours)[0]]
-    trials = {name: _time(call, max(1.0, 12 * own[0])) for name, call in match.rivals.items()}
+    first = time.perf_counter() - start
+    own = [first if first > LONG else _time(match.ours)[0]]
+    limit = max(1.0, 4 * own[0])
+    trials = {name: _time(call, limit * match.impatient) for name, call in match.rivals.items()}
     name = min(trials, key=lambda each: trials[each][0])
     other, found = [trials[name][0]], trials[name][1]
-    for _ in range(0 if found is _Slow or other[0] > 5 * own[0] + 0.5 else 2):
+    for _ in range(0 if found is _Slow or max(own + other) > LONG else 2):
         own.append(_time(match.ours)[0])
         other.append(_time(match.rivals[name])[0])
     results = [result] if found is _Slow else [result, found]
-    errors = " / ".join(f"{match.error(each):.3g}" for each in results) if match.error else ""
+    errors = " / ".join(f"{match.error(each):.4g}" for each in results) if match.error else ""
     return Outcome(median(own), deaf, name, median(other) / median(own), found is _Slow, errors)
 
 

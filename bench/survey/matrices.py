@@ -20,7 +20,11 @@ def lapack(a):
 def exact_rivals(a, k, tol):
     """PROPACK raises when its basis runs out, and may then not take part."""
     dense = isinstance(a, np.ndarray)
-    rivals = {"LAPACK": lambda: lapack(a if dense else a.toarray())} if dense or a.nnz < 1e4 else {}
+    rivals = (
+        {"LAPACK": lambda: lapack(a if dense else a.toarray())}
+        if min(a.shape) < (8 * k + 100 if dense else 300)
+        else {}
+    )
     if k < min(a.shape) - 1:
         rivals["ARPACK"] = partial(svds, a, k, tol=tol, random_state=0)
         propack = partial(svds, a, k, tol=tol, solver="propack", random_state=0)
@@ -108,7 +112,7 @@ def toolbox(size, peers, name):
 def transfer(size, peers, call):
     a = inputs.whole(size, 1.0)
     twins = {"NumPy twins": lambda: call(a, backend="numpy")}
-    return Match(lambda: call(a), twins)
+    return Match(lambda: call(a), twins, impatient=True)
 
 
 def anchored(a, **options):

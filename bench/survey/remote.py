@@ -21,7 +21,9 @@ class Peers(ExitStack):
         super().__init__()
         self.runtimes = runtimes
 
-    def call(self, function: str, data: Arrays, wanted: str, **settings: object) -> dict[str, Call]:
+    def call(
+        self, function: str, data: Arrays, wanted: str | None, **settings: object
+    ) -> dict[str, Call]:
         """The peer by its name, if it is installed. Those of Python are named "peers.NAME"."""
         folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         for key, array in data.items():
@@ -34,18 +36,21 @@ class Peers(ExitStack):
 
                 def run(worker: Worker = worker, **changes: object) -> Timed:
                     found = worker.run(settings | changes, supply=0)
-                    return Timed(found.seconds, found.result[wanted])
+                    return Timed(found.seconds, found.result[wanted] if wanted else found.result)
 
                 try:
-                    run()  # which loads its libraries
-                except RuntimeError:  # as WRMF does on a matrix with empty rows
+                    if sum(array.size for array in data.values()) < 2e6 or "." not in function:
+                        run()  # which loads its libraries
+                except RuntimeError:  # as rsparse does with empty rows, or too high a rank
                     print(f"{function} fails on the next input", file=sys.stderr)
                     return {}
                 return {function.removeprefix("peers."): run}
         return {}
 
-    def fit(self, function: str, data: Ratings, **settings: object) -> dict[str, Call]:
+    def fit(
+        self, function: str, data: Ratings, wanted: str | None = "predictions", **settings: object
+    ) -> dict[str, Call]:
         arrays = {"rows": data.rows, "cols": data.cols, "values": data.values}
         arrays |= {"test_rows": data.test[0], "test_cols": data.test[1]}
         arrays["shape"] = np.array(data.shape, np.int32)
-        return self.call(function, arrays, "predictions", **settings)
+        return self.call(function, arrays, wanted, **settings)

@@ -1,6 +1,7 @@
 """Completion: the solvers, the building blocks, and what a fit can do."""
 
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -15,8 +16,15 @@ from bench.survey import inputs
 from bench.survey.match import Match, Timed
 
 
-def als_peers(peers, data, rank, lam, sweeps):
-    model = {"rank": rank, "lam": lam, "effort": sweeps, "bias": False, "scale_lam": False}
+def als_peers(peers, data, rank, lam, sweeps, wanted="predictions"):
+    model = {
+        "rank": rank,
+        "lam": lam,
+        "effort": sweeps,
+        "bias": False,
+        "scale_lam": False,
+        "wanted": wanted,
+    }
     found = peers.fit("wrmf", data, solver="conjugate_gradient", **model)
     return found | (peers.fit("peers.cmfrec", data, cg=True, **model) if rank < 100 else {})
 
@@ -25,8 +33,17 @@ def als(size, peers, form="square", rank=16, dtype="float32"):
     """Four sweeps each on the same objective."""
     data = inputs.ratings(size, form, dtype)
     rank = min(rank, *data.shape)
+
+    def objective(found):
+        """For each entry."""
+        if isinstance(found, rf.Fit):
+            return found.objective / size
+        left, right = (found[side].astype(float) for side in ("left", "right"))
+        loss = np.sum(rf.residuals(data.coo(), left, right) ** 2)
+        return (loss / 2 + 8 * rf.LowRank.of_product(left, right).s.sum()) / size
+
     ours = partial(rf.als, rank=rank, lam=8, max_iter=4, tol=0)
-    return Match(lambda: ours(data.coo()), als_peers(peers, data, rank, 8, 4), data.error)
+    return Match(lambda: ours(data.coo()), als_peers(peers, data, rank, 8, 4, None), objective)
 
 
 def validated(size, peers, solve, lams=(24, 8, 3), convex=False):
@@ -66,7 +83,7 @@ def soft_impute(size, peers):
 
 
 def labelled(size, peers):
-    """The peer is not charged for numbering the labels."""
+    """pandas numbers the labels for the peer."""
     data = inputs.ratings(size)
     names = {"user": data.rows, "item": data.cols}
     frame = pd.DataFrame({k: k + pd.Series(v).astype(str) for k, v in names.items()})
@@ -76,7 +93,13 @@ def labelled(size, peers):
         known = rf.Observations.from_frame(frame, row="user", col="item", value="value")
         return rf.als(known, 16, 3, max_iter=4, tol=0)
 
-    return Match(ours, als_peers(peers, data, min(16, *data.shape), 3, 4))
+    def numbered(run):
+        start = time.perf_counter()
+        frame.user.factorize(), frame.item.factorize()
+        return Timed(time.perf_counter() - start + run().seconds, None)
+
+    rivals = als_peers(peers, data, min(16, *data.shape), 3, 4)
+    return Match(ours, {name: partial(numbered, run) for name, run in rivals.items()})
 
 
 def impute(size, peers, ours):
@@ -84,12 +107,14 @@ def impute(size, peers, ours):
     cells = data.table()
     imputers = [IterativeImputer, KNNImputer][: 1 + (size < 1e6)]
     rivals = {each.__name__: partial(each().fit_transform, cells) for each in imputers}
-    return Match(lambda: ours(cells), rivals, data.error)
+    return Match(lambda: ours(cells), rivals, data.error, impatient=True)
 
 
 def against_twins(size, peers, solve, form="square"):
     data = inputs.ratings(size, form, "float64", 0.0).coo()
-    return Match(lambda: solve(data), {"NumPy twins": lambda: solve(data, backend="numpy")})
+    return Match(
+        lambda: solve(data), {"NumPy twins": lambda: solve(data, backend="numpy")}, impatient=True
+    )
 
 
 def five_steps(solver, *arguments):
@@ -142,6 +167,7 @@ def method(size, peers, name):
     data = inputs.table(size) if dense else inputs.ratings(size)
     cells = data.table() if dense else None
     fit = rf.complete(cells if dense else data.coo(), max_iter=12, tol=0)
+    fit = rf.als(data.coo(), 6, 1, max_iter=5, tol=0) if name == "similar_rows" else fit
     left, right, rows, cols = fit.u * fit.s, fit.vt.T.copy(), data.rows, data.cols
     path = Path(peers.enter_context(tempfile.TemporaryDirectory()), "model.npz")
     some = np.arange(min(2000, data.shape[0]))

@@ -181,8 +181,13 @@ def _fault(weights: Array, least: float) -> str | None:
     """Why a chain with these steps is not ergodic, judging only by groups of more than `least` steps."""
     from scipy.sparse import csgraph, csr_array
 
-    count, groups = csgraph.connected_components(csr_array(weights), connection="strong")
-    rows, cols = np.nonzero(weights)
+    seen = weights > 0
+    if seen.all():
+        return None
+    count, groups = csgraph.connected_components(
+        graph := csr_array(seen, dtype=np.float64), connection="strong"
+    )
+    rows, cols = graph.tocoo().coords
     inside = groups[rows] == groups[cols]
     sizes = np.bincount(groups[rows[inside]], weights[rows, cols][inside], count)
     telling = np.flatnonzero(sizes > least)
@@ -190,8 +195,10 @@ def _fault(weights: Array, least: float) -> str | None:
         return "some states cannot be reached from others"
     if len(telling) == 0:
         return None
+    if np.any(seen.diagonal() & (groups == telling[0])):
+        return None
     # The period divides the amount by which any step falls short of leading one level further out.
     start, kept = int(np.argmax(groups == telling[0])), inside & (groups[rows] == telling[0])
-    levels = csgraph.shortest_path(csr_array(weights), unweighted=True, indices=start)
+    levels = csgraph.shortest_path(graph, unweighted=True, indices=start)
     period = np.gcd.reduce((levels[rows[kept]] + 1 - levels[cols[kept]]).astype(np.int64))
     return f"it has period {period}" if period > 1 else None

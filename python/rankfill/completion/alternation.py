@@ -52,7 +52,7 @@ class Alternation(Factors):
     def sweep(self, lam: float) -> None:
         """Solve the rows, then the columns, then rebalance."""
         gains, rank, relax = 0.0, self.left.shape[1], self.relaxation.factor
-        cheap = (len(self.entries) + rank * sum(self.entries.shape)) * rank**2 < 3e7
+        cheap = (len(self.entries) + rank * sum(self.entries.shape)) * max(rank, 8) ** 2 < 3e7
         steps = 0 if self.solver == "cholesky" or (self.solver == "auto" and cheap) else 2
         factors, biases = (self.left, self.right), (self.row_bias, self.col_bias)
         for own, side in enumerate((self.entries, self.entries.T)):
