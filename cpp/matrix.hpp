@@ -81,7 +81,7 @@ class Table : public View<T> {
            (from.has_padding || from.stride == from.cols);
   }
 
-  // For reading: borrows the memory of `from` if that is laid out as a table already.
+  // Borrows the memory of `from` if that is laid out as a table already.
   static Table of(View<T> from) {
     if (!is_layout_of(from)) return copy_of(from);
     Table table;

@@ -19,7 +19,7 @@ struct Side {
   T bias_gain;
 
   explicit Side(const SgdSide<T>& given, const SgdSide<T>& other)
-      : factors(Table<T>::copy_of(given.factors)),
+      : factors(Table<T>::of(given.factors)),
         gains(Table<T>::copy_of(View<const double>{given.gains, 1, given.factors.cols, 0})),
         lines(factors.rows),
         bias_gain(T(given.gains[factors.cols])) {
@@ -38,7 +38,7 @@ struct Side {
   }
 
   void write(const SgdSide<T>& given) const {
-    copy<T, T>(factors, given.factors);
+    if (factors.data != given.factors.data) copy<T, T>(factors, given.factors);
     for (Size i = 0; i < factors.rows; ++i) given.bias[i] = lines[i].bias;
   }
 };

@@ -71,6 +71,17 @@ def test_a_chunk_may_reuse_its_arrays():
     assert Observations.from_chunks(chunks(), (5, 4)).values.tolist() == [0, 1, 2]
 
 
+def test_an_empty_chunk_has_no_say():
+    chunks = [([], [], []), ([0], [0], np.ones(1, "f"), [2])]
+    assert Observations.from_chunks(chunks).dtype == np.float32
+
+
+def test_huge_ids_stay_apart_in_any_integer_dtypes():
+    ids = [(2**60 + 1, "i8"), (2**63 + 5, "u8"), (2**60 + 2, object)]
+    chunks = (FRAME[:1].assign(user=np.array([each], dtype)) for each, dtype in ids)
+    assert Observations.from_chunks(chunks, **NAMES).row_labels.tolist() == sorted(dict(ids))
+
+
 def test_categories_in_any_order():
     frame = FRAME.assign(user=pd.Categorical(FRAME.user, ["b", "7", "007"]))
     whole = Observations.from_frame(FRAME, **NAMES)
@@ -87,7 +98,10 @@ def test_categories_in_any_order():
         ([(range(20), [0] * 20, [1] * 20), ([19], [0], [2])], {}, r"\(19, 0\) is given as both"),
         ([([0], [0], [1]), ([1], [0], [1], [1])], {}, "some chunks have weights"),
         ([FRAME], {}, "row=, col= and value="),
-        ([FRAME, FRAME.assign(user=7)], NAMES, "numbers in one part, such as 7"),
+        ([FRAME, FRAME.assign(user=7)], NAMES, "such as '007' and 7"),
+        ([FRAME.assign(user=pd.Timestamp("2020")), FRAME], NAMES, "different types"),
+        (FRAME, NAMES, "use Observations.from_frame"),
+        ([FRAME.assign(user=pd.Interval(0, 1))], NAMES, "chunk 0: .* cannot be saved"),
         ([FRAME], NAMES | {"shape": (3, 3)}, "leave shape out"),
     ],
 )

@@ -1,5 +1,6 @@
 """The same answers from two worker processes on loopback as from this one."""
 
+import copy
 import json
 import os
 import pickle
@@ -102,7 +103,7 @@ def test_blocks_are_balanced_and_the_entries_stay_on_the_workers(client, monkeyp
 def test_what_needs_the_entries_asks_the_workers(pair, tmp_path):
     spread, local = map(FITS["als"], pair)
     spread.save(tmp_path / "model")
-    for fit in (spread, rf.load(tmp_path / "model")):
+    for fit in (spread, copy.deepcopy(spread), rf.load(tmp_path / "model")):
         for given in ({}, {"rows": ["u149", "nobody", "u000", "u149"]}, {"candidates": [7, 3007]}):
             for got, expected in zip(
                 fit.recommend(**given)[0], local.recommend(**given)[0], strict=True
@@ -164,6 +165,13 @@ def test_the_command(client, run):
     assert reports[0]["holdout"] == pytest.approx(reports[1]["holdout"])
     assert_same_fit(rf.load("spread.rf"), rf.load("local.rf"))
     assert "--method" in run(f"{remote} --method sgd --rank 2", status=1)
+    FRAME.assign(film=FRAME.film % 3).to_parquet("hive", partition_cols=["film"])
+    assert "--row" in run(remote.replace("parts", "hive"), status=1)
+    os.mkdir("swapped")
+    swapped = pd.DataFrame({"a": FRAME.stars / 4, "b": FRAME.user, "c": FRAME.film})
+    for count in (0, 500):
+        swapped[:count].to_parquet(f"swapped/{count}.parquet", index=False)
+    assert "fractions" in run(remote.replace("parts", "swapped"), status=1)
     assert "--scheduler" in run("complete parts --long", status=1)
 
 

@@ -380,3 +380,11 @@ def test_parquet_columns_keep_their_types(run):
     assert json.loads(run("complete in.parquet -o out.parquet --json"))["shape"] == [30, 5]
     before, after = (pd.read_parquet(name)[list(others)] for name in ("in.parquet", "out.parquet"))
     pd.testing.assert_frame_equal(after, before)
+
+
+@pytest.mark.parametrize("label", ["007", "+7", "7e0", "-0"])
+@pytest.mark.parametrize("value", ["1.5", '"1,5"'])
+def test_an_odd_label_far_down_a_file_of_integers_stays_apart(run, label, value):
+    lines = [f"{user},{item},{value}" for user in range(30) for item in range(10)]
+    text = "\n".join(["user,item,rating", *lines, f"99,{label},{value}"])
+    assert "31 x 11 matrix" in run("diagnose in.csv --long", text=text)

@@ -129,6 +129,12 @@ def test_a_split_leaves_every_line_an_entry(rng, fraction):
     assert 0.5 * fraction < len(test) / len(known) <= fraction + 0.01
 
 
+def test_a_split_takes_its_share_of_the_entries_that_have_weight(rng):
+    weights = rng.random((100, 100)) < 0.15
+    _, test = Observations.from_dense(np.ones((100, 100)), weights=weights).split(0.2)
+    assert len(test) == test.weights.sum() == round(0.2 * weights.sum())
+
+
 def test_cells_of_a_frame_that_are_not_observed_are_filled():
     frame = pd.DataFrame({"name": ["x", "y"], "a": [2, 3], "b": [-999, 6]})
     known = Observations.from_dense(frame, observed=[[True, False], [True, True]])

@@ -442,6 +442,7 @@ def test_ctrl_c_does_not_wait_for_lapack(ctrl_c):
     with ctrl_c(after=0.01):
         endless(np.zeros((400, 400)))
     assert not ended
+    assert any(each.name == lapack.__name__ and each.is_alive() for each in threading.enumerate())
     released.set()
 
 

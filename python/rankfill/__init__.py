@@ -62,7 +62,7 @@ from rankfill.linalg import LowRank, svd, threshold
 from rankfill.model import Fit, load
 from rankfill.observations import Observations
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ConvergenceWarning",

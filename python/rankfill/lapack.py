@@ -12,7 +12,7 @@ import functools
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -41,8 +41,8 @@ def interruptible(factorise: F) -> F:
             target=contextvars.copy_context().run, args=[work], name=__name__, daemon=True
         )
         thread.start()
-        while thread.is_alive():
-            thread.join(0.1)
+        while not outcome.done():  # an interrupted join would mark the thread as ended
+            wait([outcome], 0.1)
         return outcome.result()
 
     return cast(F, call)

@@ -184,9 +184,8 @@ def _fault(weights: Array, least: float) -> str | None:
     seen = weights > 0
     if seen.all():
         return None
-    count, groups = csgraph.connected_components(
-        graph := csr_array(seen, dtype=np.float64), connection="strong"
-    )
+    graph: Any = csr_array(seen)
+    count, groups = csgraph.connected_components(graph, connection="strong")
     rows, cols = graph.tocoo().coords
     inside = groups[rows] == groups[cols]
     sizes = np.bincount(groups[rows[inside]], weights[rows, cols][inside], count)

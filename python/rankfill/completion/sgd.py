@@ -126,8 +126,8 @@ class _Descent(Factors):
 
     def copy(self) -> _Descent:
         result = copy.copy(self)
-        for name in ("left", "right", "row_bias", "col_bias"):
-            setattr(result, name, copy.copy(getattr(self, name)))
+        result.left, result.right = (kernels.convert(f, f.dtype) for f in (self.left, self.right))
+        result.row_bias, result.col_bias = copy.copy(self.row_bias), copy.copy(self.col_bias)
         return result
 
     def centres(self, implicit: Array) -> Array:

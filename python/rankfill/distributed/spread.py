@@ -32,19 +32,23 @@ class SpreadRows(Rows):
     def of(cls, futures: Sequence[Any], outlines: Sequence[Index] | None = None) -> SpreadRows:
         client = futures[0].client
         parts = outlines or client.gather(client.map(tasks.outlined, futures, pure=False))
+        filled = next((part for part in parts if part.offsets[-1]), parts[0])
         counts = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
         shape = len(counts) - 1, parts[0].shape[1]
-        outline = parts[0]._replace(shape=shape, offsets=np.cumsum(counts, dtype=np.int64))
+        outline = filled._replace(shape=shape, offsets=np.cumsum(counts, dtype=np.int64))
         edges = np.cumsum([0, *(part.shape[0] for part in parts)]).tolist()
         return cls(
             outline, futures, edges, math.ceil(len(futures) / max(len(client.nthreads()), 1))
         )
 
+    def __deepcopy__(self, memo: object) -> SpreadRows:
+        return self  # blocks never change
+
     @property
     def index(self) -> Index:
         raise ValueError(
-            "this needs all the entries in one process, and they are on Dask workers; als, "
-            "soft_impute, complete and svd run there"
+            "this needs all the entries in one process, and they are on Dask workers; only als, "
+            "soft_impute, svd and complete run there, the last without features that add lines"
         )
 
     def run(self, step: Callable[..., R], *arguments: Any) -> R:
@@ -82,8 +86,8 @@ class SpreadRows(Rows):
         client = self.futures[0].client
         if client is None or client.status != "running":
             raise ValueError(
-                "the entries were on a Dask cluster whose client has closed; save a fit before that, "
-                "and load it to use it here"
+                "the entries are on Dask workers, and the client has closed or this is an unpickled "
+                "copy; a fit that is written with its save method needs no workers"
             )
         return client
 

@@ -79,6 +79,7 @@ def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) ->
 
 def _may_be_integers(file: TextFile, head: Sheet) -> bool:
     plain = file.encoding == "utf-8" and not formats.is_compressed(file.path)
+    plain = plain and file.separator != head.grammar.decimal  # or ,007 would pass for a fraction
     if not (plain and all(text.isdigit() for place in (0, 1) for text in head.texts(place)[0])):
         return False
     text = np.memmap(file.path, np.uint8, "r")

@@ -24,8 +24,17 @@ def open_on_cluster(
         raise ValueError("--scheduler reads Parquet, which needs no option for text or workbooks")
     with formats.parsing(path, "Parquet, as --scheduler needs"):
         frame = dask.dataframe.read_parquet(path.resolve(), index=False)
+    if not all(names) and any(each.is_dir() for each in path.glob("*=*")):
+        raise ValueError(
+            f"{path} is partitioned by a column, which loses the columns' order; name them with "
+            "--row, --col and --value"
+        )
     with Client(address) as client:
-        head = tables.typed_sheet(path, frame.head(200), 0, reading)
+        tops = (part.head(200).compute() for part in frame.to_delayed())
+        top = next((each for each in tops if len(each)), None)
+        if top is None:
+            raise ValueError(f"{path} is empty")
+        head = tables.typed_sheet(path, top, 0, reading)
         row, col, value = (frame.columns[place] for place in long.choose_places(head, names))
         if reading.missing:
             frame[value] = frame[value].map_partitions(head.grammar.without_codes)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankfill import kernels, lapack, limits
+from rankfill import checks, kernels, lapack, limits
 from rankfill.checks import Array, Shape
 
 
@@ -67,11 +67,9 @@ class LowRank(NamedTuple):
 
     def to_dense(self) -> Array:
         limits.dense_size(self.shape, self.u.dtype, "work with u, s and vt instead")
-        return kernels.expand(
-            kernels.convert(self.u, self.u.dtype, self.s.astype(float)),
-            self.v.astype(self.u.dtype, copy=False),
-            self.u.dtype,
-        )
+        u, v = checks.reals("u", self.u), checks.reals("vt", self.vt).T
+        left = kernels.convert(u, u.dtype, self.s.astype(float))
+        return kernels.expand(left, v.astype(u.dtype, copy=False), u.dtype)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self.to_dense(), dtype)

@@ -11,7 +11,7 @@ import numpy as np
 from rankfill import limits
 from rankfill.checks import Shape
 from rankfill.kernels import Index
-from rankfill.observations import frames, runs
+from rankfill.observations import frames, runs, stored_labels
 from rankfill.observations.labels import Axis
 from rankfill.observations.triplets import Names, Triplets
 
@@ -35,18 +35,19 @@ class Blocks(NamedTuple):
         rule: str,
         folder: Path | None,
     ) -> Blocks:
-        found = runs.gather(_checked(chunks, shape, names), folder)
+        found = runs.gather(_checked(chunks, shape, names, folder is not None), folder)
         row_axis = Axis.union([run.row_axis for run in found])
         col_axis = Axis.union([run.col_axis for run in found])
         limits.factor_size((row_axis.size, col_axis.size), 0)
         placed = [run.placed(row_axis, col_axis) for run in found]
+        filled = [run.entries for run in found if len(run.entries.columns)] or [found[0].entries]
         return cls(
             runs.merged(placed, row_axis, col_axis, rule),
             row_axis,
             col_axis,
             sum(len(run.entries.columns) for run in found),
-            np.result_type(*{run.entries.values.dtype for run in found}),
-            found[0].entries.weights is not None,
+            np.result_type(*{each.values.dtype for each in filled}),
+            filled[0].weights is not None,
         )
 
     def joined(self) -> Index:
@@ -65,14 +66,21 @@ class Blocks(NamedTuple):
         return [np.dtype(np.int32), *[self.dtype] * (1 + self.weighted)]
 
 
-def _checked(chunks: Iterable[Any], shape: Shape | None, names: Names) -> Iterator[Triplets]:
+def _checked(
+    chunks: Iterable[Any], shape: Shape | None, names: Names, saved: bool
+) -> Iterator[Triplets]:
+    if frames.is_frame(chunks):
+        raise TypeError("chunks is one DataFrame; for that, use Observations.from_frame")
     labelled = any(name is not None for name in names)
     if labelled and shape is not None:
         raise ValueError("the labels of frames give the shape; leave shape out")
     for number, chunk in enumerate(chunks):
         try:
             if labelled and frames.is_frame(chunk):
-                yield Triplets.of_frame(chunk, names)
+                given = Triplets.of_frame(chunk, names)
+                for labels in (given.row_axis.labels, given.col_axis.labels) * saved:
+                    stored_labels.encode(None if labels is None else labels[:1])  # which may refuse
+                yield given
             elif not labelled and isinstance(chunk, tuple | list) and len(chunk) in (3, 4):
                 rows, cols, values, weights = (*chunk, None)[:4]
                 yield Triplets.of_positions(rows, cols, values, weights, shape)

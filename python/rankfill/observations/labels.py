@@ -48,14 +48,21 @@ class Axis:
     @classmethod
     def union(cls, axes: Sequence[Axis]) -> Axis:
         """The axis that has the lines of them all. Its labels are sorted."""
-        labels = [axis.labels for axis in axes if axis.labels is not None and axis.size]
+        labels = [a.labels.infer_objects() for a in axes if a.labels is not None and a.size]
         if not labels:
             return max(axes, key=lambda axis: axis.size)
-        kinds = {each.dtype.kind in "iuf": each[:1].tolist()[0] for each in labels}
+        if any(
+            each.dtype.kind == "u" for each in labels
+        ):  # beside signed ones they would be rounded
+            labels = [
+                x.astype("u8") if x.dtype.kind in "iu" and x.min() >= 0 else x for x in labels
+            ]
+        kinds = {(x.inferred_type, x.dtype.kind == "u"): x[:1].tolist()[0] for x in labels}
         if len(kinds) > 1:
+            first, second, *_ = kinds.values()
             raise TypeError(
-                f"the {axes[0].noun} labels are numbers in one part, such as {kinds[True]!r}, but "
-                f"not in another, such as {kinds[False]!r}; give them one dtype"
+                f"the {axes[0].noun} labels are of different types in different parts, such as "
+                f"{first!r} and {second!r}; give them one dtype"
             )
         return cls.encode(axes[0].noun, labels[0].append(labels[1:]).to_series())[0]
 

@@ -148,7 +148,7 @@ def gather(chunks: Iterable[Triplets], folder: Path | None) -> list[Run]:
         finish()
     if not runs:
         raise ValueError("there is no chunk; a generator can be read only once")
-    _check_weighted([run.entries.weights for run in runs])
+    _check_weighted([run.entries.weights for run in runs if len(run.entries.columns)])
     return runs
 
 
@@ -179,7 +179,8 @@ def _check_weighted(weights: Sequence[Array | None]) -> None:
 
 
 def _joined(pieces: Iterable[Piece]) -> Piece:
-    rows, cols, values, weights = zip(*pieces, strict=True)
+    given = list(pieces)  # an empty one has no say in the dtype
+    rows, cols, values, weights = zip(*([p for p in given if len(p[0])] or given[:1]), strict=True)
     _check_weighted(weights)
     if len(rows) == 1:
         return rows[0], cols[0], values[0], weights[0]

@@ -29,8 +29,8 @@ class Lottery(NamedTuple):
         keys, ones = rng.integers(2**64, size=m + n, dtype=np.uint64), np.ones(m + n, np.float32)
         given = Own(keys[:m]), Own(ones[:m]), keys[m:], ones[m:]
         draws, by_row, by_col = rows.run(_largest, size <= _EXACT_UP_TO, *given)
-        if len(draws):
-            count = min(size - 1, max(1, round(fraction * size)))
+        if len(draws := draws[draws < 1]):  # those that have weight
+            count = min(len(draws) - 1, max(1, round(fraction * len(draws))))
             fraction = float(np.partition(draws, count)[count])
         return cls(
             keys[:m], by_row.clip(0, fraction), keys[m:], by_col.max(axis=0).clip(0, fraction)
