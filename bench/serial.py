@@ -16,12 +16,14 @@ from rankfill.kernels.backend import spread_seconds
 shared = Shared(Path("../shared"), 0)
 ratings, nuclear, counts = map(shared.workload, ("ratings_10m", "nuclear_1m", "svd_sparse"))
 single = *ratings.train[:2], ratings.train[2].astype(np.float32)
+centred = *single[:2], single[2] - single[2].mean()
 FITS = {
     "complete, ratings_10m": lambda: rf.complete(rf.Observations(*single)),
     "als, ratings_10m": lambda: rf.als(
         rf.Observations(*single), 32, 0.05, bias=True, scale_lam=True, max_iter=4, tol=0
     ),
     "soft_impute, nuclear_1m": lambda: rf.soft_impute(rf.Observations(*nuclear.train), 55),
+    "soft_impute, ratings_10m": lambda: rf.soft_impute(rf.Observations(*centred), 150),
     "svd, svd_sparse": lambda: rf.svd(counts, 50, tol=1e-4),
 }
 for name, fit in FITS.items():

@@ -387,4 +387,4 @@ def test_parquet_columns_keep_their_types(run):
 def test_an_odd_label_far_down_a_file_of_integers_stays_apart(run, label, value):
     lines = [f"{user},{item},{value}" for user in range(30) for item in range(10)]
     text = "\n".join(["user,item,rating", *lines, f"99,{label},{value}"])
-    assert "31 x 11 matrix" in run("diagnose in.csv --long", text=text)
+    assert "connected parts: 2" in run("diagnose in.csv --long", text=text)
