@@ -46,6 +46,7 @@ def sweeps(data: rf.Observations) -> tuple[float, float, rf.Fit]:
         scale_lam=True,
         max_iter=7,
         tol=0,
+        n_threads=2,  # since a LocalCluster sets OMP_NUM_THREADS=1 in this process too
         callback=lambda _: marks.append((time.perf_counter(), loopback_bytes())),
     )
     return *np.median(np.diff(marks, axis=0), axis=0), fit

@@ -78,7 +78,7 @@ COMMANDS = {
     "inpaint in.png --missing holes.png -o out.png": (
         write_picture,
         PICTURE + "from skimage.restoration import inpaint_biharmonic as fill; "
-        "a = fill(a, np.array(Image.open('holes.png')), channel_axis=-1); "
+        "a = fill(a, np.array(Image.open('holes.png').convert('L')) > 0, channel_axis=-1); "
         "Image.fromarray((255 * a).astype('u1')).save('out.png')",
     ),
     "compress in.png --rank 10 -o out.png": (
