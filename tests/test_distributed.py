@@ -83,6 +83,14 @@ def test_the_same_fit_of_weighted_entries_in_their_own_units(client, rng):
     assert_allclose(*(fit.to_dense() / local.col_scale for fit in (spread, local)), atol=1e-9)
 
 
+@pytest.mark.parametrize("solve", [rf.complete, lambda data: rf.soft_impute(data, 80)])
+def test_the_same_fit_where_float64_data_is_worked_on_in_float32(client, rng, solve):
+    frame = ratings(1000, 600)
+    frame["stars"] += rng.normal(0, 0.1, len(frame))
+    assert len(frame) > 1e5
+    assert_same_fit(*map(solve, both(client, frame)))
+
+
 def test_the_same_svd(pair):
     spread, local = (rf.svd(data, 4, missing="zero") for data in pair)
     assert_allclose(spread.to_dense(), local.to_dense(), atol=1e-9)

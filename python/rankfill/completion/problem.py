@@ -246,7 +246,7 @@ def open_problem(
     with kernels.use(options.get("backend"), options.get("n_threads")):
         known = as_observations(data)
         if name not in ON_WORKERS:
-            known.index  # noqa: B018, which refuses entries that are not here
+            known.by_row.require_here()
         if len(known) == 0:
             raise ValueError("the data has no observed entry")
         if not weighted and known.by_row.weighted:

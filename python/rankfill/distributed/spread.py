@@ -44,8 +44,7 @@ class SpreadRows(Rows):
     def __deepcopy__(self, memo: object) -> SpreadRows:
         return self  # blocks never change
 
-    @property
-    def index(self) -> Index:
+    def require_here(self) -> None:
         raise ValueError(
             "this needs all the entries in one process, and they are on Dask workers; only als, "
             "soft_impute, svd and complete run there, the last without features that add lines"
@@ -72,8 +71,7 @@ class SpreadRows(Rows):
         )
 
     def blocks(self) -> Iterator[Index]:
-        self._client  # noqa: B018
-        return (tasks.aligned(future.result()) for future in self.futures)
+        return (tasks.aligned(self._client.gather(future)) for future in self.futures)
 
     def operator(self, transposed: Rows) -> kernels.Callbacks:
         products = (

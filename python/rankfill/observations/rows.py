@@ -36,7 +36,11 @@ class Rows:
     @property
     def index(self) -> Index:
         """All the entries, for work that needs them in one place."""
+        self.require_here()
         return self.outline
+
+    def require_here(self) -> None:
+        """Raises if the entries are elsewhere."""
 
     @property
     def shape(self) -> Shape:
