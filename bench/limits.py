@@ -6,13 +6,12 @@ The gather rate is that of a loop which only sums the same rows of the same tabl
 import ctypes
 import subprocess
 import tempfile
-import time
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
 from bench.spec import Shared
+from bench.timing import in_turn
 from rankfill import kernels
 
 LANES = {"avx512": 16, "avx2": 8}.get(kernels.instruction_set(), 4)
@@ -33,16 +32,6 @@ def load_rates() -> ctypes.CDLL:
     return rates
 
 
-def in_turn(calls: dict) -> dict:
-    seconds = {name: [] for name in calls}
-    for _ in range(7):
-        for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            seconds[name].append(time.perf_counter() - start)
-    return {name: median(times) for name, times in seconds.items()}
-
-
 def report(rates: ctypes.CDLL, index: kernels.Index, rank: int) -> None:
     rng, size = np.random.default_rng(0), len(index.columns)
     own, other = (kernels.convert(rng.normal(0, 0.2, (side, rank)), "f") for side in index.shape)
@@ -55,7 +44,8 @@ def report(rates: ctypes.CDLL, index: kernels.Index, rank: int) -> None:
             "product": lambda: kernels.sparse_product(index, other),
             "CG sweep": lambda: kernels.solve_rows(index, own, other, ridge, steps=2, relax=0.01),
             "Gram build": lambda: kernels.solve_rows(index, own, other, ridge, relax=0.01),
-        }
+        },
+        7,
     )
     gather = min(seconds[ahead] for ahead in (0, 16, 48))
     peak = rates.multiply_add(10**7, 0.5) / seconds["peak"]

@@ -1,14 +1,13 @@
 """Reading 10 million ratings, beside a bare `pandas.read_csv`. Usage: python -m bench.reading"""
 
 import tempfile
-import time
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pandas as pd
 
 from bench.spec import Shared
+from bench.timing import in_turn
 from rankfill.files import long, tables
 from rankfill.files.formats import Reading
 
@@ -35,16 +34,6 @@ with tempfile.TemporaryDirectory() as folder:
     }
     for form, table in forms.items():
         table.to_csv(file, index=False)
-        seconds = {name: [] for name in calls}
-        for _ in range(9):
-            for name, call in calls.items():
-                start = time.perf_counter()
-                call()
-                seconds[name].append(time.perf_counter() - start)
-        bare = median(seconds["pandas"])
-        print(
-            f"{form}:",
-            ", ".join(
-                f"{k} {median(t):.2f} s ({median(t) / bare:.2f}x)" for k, t in seconds.items()
-            ),
-        )
+        seconds = in_turn(calls, 9)
+        figures = (f"{k} {t:.2f} s ({t / seconds['pandas']:.2f}x)" for k, t in seconds.items())
+        print(f"{form}:", ", ".join(figures))

@@ -1,13 +1,12 @@
 """The accuracy and speed of anchored transfer. Usage: python -m bench.transfer [NAME ...]"""
 
 import sys
-import time
 import warnings
-from statistics import median
 
 import numpy as np
 
 import rankfill as rf
+from bench.timing import in_turn
 
 
 def covariance_problem(rng: np.random.Generator, samples: int):
@@ -118,14 +117,8 @@ def speed() -> None:
         "from nothing, no edits": lambda: fit(clean, extra_rank=22, edits=0),
         "svd to the same tolerance": lambda: rf.svd(clean, 22, tol=1e-12),
     }
-    seconds = {name: [] for name in calls}
-    for _ in range(5):
-        for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            seconds[name].append(time.perf_counter() - start)
-    for name, times in seconds.items():
-        print(f"  {name}: {median(times):.3f} s")
+    for name, seconds in in_turn(calls, 5).items():
+        print(f"  {name}: {seconds:.3f} s")
 
 
 if __name__ == "__main__":

@@ -86,12 +86,12 @@ class Problem:
 
     @cached_property
     def entries(self) -> Entries:
-        entries = self.working(self.data)
+        entries = self.working()
         warn_of_empty_lines(self.data, entries)
         return entries
 
-    def working(self, data: Observations) -> Entries:
-        return data.entries(self.dtype, self.shift, self.scale)
+    def working(self) -> Entries:
+        return self.data.entries(self.dtype, self.shift, self.scale)
 
     def working_dtype(self, tol: float) -> np.dtype[Any]:
         """float32 where the problem is large and its rounding lies far below `tol`."""

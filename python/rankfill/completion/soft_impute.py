@@ -86,7 +86,7 @@ def lambda_max(data: object, *, n_threads: int | None = None, backend: str | Non
     """
     options = Options(dtype=np.float64, n_threads=n_threads, backend=backend)
     with open_problem("lambda_max", data, options) as problem:
-        return problem.scale * spectral_norm(problem.working(problem.data), problem.dtype, 1e-14)
+        return problem.scale * spectral_norm(problem.working(), problem.dtype, 1e-14)
 
 
 def soft_impute_path(
