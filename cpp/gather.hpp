@@ -28,36 +28,44 @@ EIGEN_ALWAYS_INLINE void fetch_ahead(const T* base, Size stride, Size width, con
   }
 }
 
+// The sums over a run of w c^2, w c and any weights w, still spread over a group's lanes.
+template <class T>
+struct Totals {
+  Group<T> squares, values, weights;
+};
+
 // For each group of entries from e on, with v the rows that they name, finds the products v . x and
-// asks weigh(e, products) for coefficients c. With Sums >= 1 it adds c v to `sum`, and with Sums ==
-// 2 w v^2 to `squares`. The last group is filled up with repeats, whose c and w must be zero.
-template <int Sums, class T, class Weigh>
-EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const Ids run, const T* x, Weigh&& weigh,
-                                   T* sum = nullptr, const T* w = nullptr, T* squares = nullptr) {
-  const std::int32_t* const ids = run.data;
-  const Size count = run.count;
+// asks value(e, products) for numbers c. With Sums >= 1 it adds w c v to `sum`, and with Sums == 2
+// w v^2 to `squares`. `w` is nullptr if all are 1. The last group is filled up with entries that do
+// not count, so there must be room to read or write them.
+template <int Sums, class T, class Weights, class Value>
+EIGEN_ALWAYS_INLINE Totals<T> scan_rows(const View<T>& table, const Ids run, const T* x, Weights w,
+                                        Value&& value, T* sum = nullptr, T* squares = nullptr) {
+  using namespace Eigen::internal;
   constexpr int L = kLanes<T>, G = kGroup<T>;
-  const Size width = padded<T>(table.cols);
+  const std::int32_t* const ids = run.data;
+  const Size count = run.count, width = padded<T>(table.cols);
+  const Group<T> zero = pset1<Group<T>>(0);
+  Totals<T> totals{zero, zero, zero};
+  if (count == 0) return totals;
   with_packets<T, 4>(width, [&](auto known) RANKFILL_INLINE {
     // Up to four packets, x and the sums stay in registers. Wider ones are worked on in memory.
-    constexpr int P = known;
+    // Two running sums hide the latency of the multiply-add.
+    constexpr int P = known, Ways = P <= 2 ? 2 : 1;
     const Size packets = P ? P : width / L, stride = P ? P * L : table.stride;
     const T* const base = table.data;
-    Packet<T> xs[P + 1], sums[P + 1], square_sums[P + 1];
+    Packet<T> xs[P + 1], sums[P + 1][Ways], square_sums[P + 1][Ways];
     RANKFILL_UNROLL
     for (int p = 0; p < P; ++p) {
       xs[p] = load(x + p * L);
-      sums[p] = square_sums[p] = splat<T>(0);
+      for (int way = 0; way < Ways; ++way) sums[p][way] = square_sums[p][way] = splat<T>(0);
     }
-    // The sums trail the products by kLag entries, so that they never wait for a reduction.
-    constexpr Size kLag = 32, kRing = 2 * kLag;
-    T c[kRing];
-    const auto multiply = [&](Size e, const std::int32_t* group) RANKFILL_INLINE {
+    const auto take = [&](Size e, auto last) RANKFILL_INLINE {
       Packet<T> products[G];
       const T* v[G];
       RANKFILL_UNROLL
       for (int i = 0; i < G; ++i) {
-        v[i] = base + group[i] * stride;
+        v[i] = base + ids[last ? std::min(e + i, count - 1) : e + i] * stride;
         products[i] = packets > 0 ? pmul(load(v[i]), P ? xs[0] : load(x)) : splat<T>(0);
       }
       for (Size p = 1; p < packets; ++p) {
@@ -65,48 +73,56 @@ EIGEN_ALWAYS_INLINE void scan_rows(const View<T>& table, const Ids run, const T*
         RANKFILL_UNROLL
         for (int i = 0; i < G; ++i) products[i] = pmadd(load(v[i] + p * L), part, products[i]);
       }
-      Eigen::internal::pstoreu(c + (e & (kRing - 1)), weigh(e, sum_each<T>(products)));
-    };
-    const auto accumulate = [&](Size e, const std::int32_t* group) RANKFILL_INLINE {
-      const T* coefficients = c + (e & (kRing - 1));
-      for (Size p = 0; p < packets; ++p) {
-        Packet<T> part, square;
-        RANKFILL_UNROLL
-        for (int i = 0; i < G; ++i) {
-          const Packet<T> v = load(base + group[i] * stride + p * L),
-                          factor = splat(coefficients[i]);
-          part = i ? pmadd(factor, v, part) : pmul(factor, v);
-          if constexpr (Sums == 2) {
-            const Packet<T> weighted = pmul(splat(w[e + i]), v);
-            square = i ? pmadd(weighted, v, square) : pmul(weighted, v);
-          }
+      constexpr bool weighted = std::is_pointer_v<Weights>;
+      Group<T> c = value(e, sum_each<T>(products)), weights = pset1<Group<T>>(1);
+      if constexpr (weighted) weights = ploadu<Group<T>>(w + e);
+      if constexpr (last) {
+        const Group<T> real = pcmp_lt(plset<Group<T>>(0), pset1<Group<T>>(T(count - e)));
+        c = pand(real, c), weights = pand(real, weights);
+      }
+      const Group<T> wc = weighted ? pmul(weights, c) : c;
+      totals = {pmadd(c, wc, totals.squares), padd(totals.values, wc),
+                weighted ? padd(totals.weights, weights) : zero};
+      const auto add = [&](Size p, int i, Packet<T>& into, Packet<T>& square) RANKFILL_INLINE {
+        const Packet<T> row = load(v[i] + p * L);
+        into = pmadd(splat_lane<T>(wc, i), row, into);
+        if constexpr (Sums == 2) {
+          square = pmadd(weighted || last ? pmul(splat_lane<T>(weights, i), row) : row, row, square);
         }
-        if constexpr (P > 0) {
-          sums[p] = padd(sums[p], part);
-          if constexpr (Sums == 2) square_sums[p] = padd(square_sums[p], square);
-        } else {
-          add_to(sum + p * L, part);
-          if constexpr (Sums == 2) add_to(squares + p * L, square);
+      };
+      if constexpr (Sums > 0 && P > 0) {
+        RANKFILL_UNROLL
+        for (int k = 0; k < G * P; ++k) {
+          add(k % P, k / P, sums[k % P][k / P % Ways], square_sums[k % P][k / P % Ways]);
         }
       }
+      for (Size p = 0; Sums > 0 && P == 0 && p < packets; ++p) {
+        Packet<T> part = load(sum + p * L), square = Sums == 2 ? load(squares + p * L) : part;
+        RANKFILL_UNROLL
+        for (int i = 0; i < G; ++i) add(p, i, part, square);
+        store(sum + p * L, part);
+        if constexpr (Sums == 2) store(squares + p * L, square);
+      }
     };
-    const Size whole = count / G * G;
-    std::int32_t tail[G];
-    for (int i = 0; i < G; ++i) tail[i] = ids[std::min(whole + i, count - 1)];
-    for (Size e = 0; e < count; e += G) {
+    Size e = 0;
+    if (run.readable > 0) {
+      for (; e < count - G; e += G) {
+        fetch_ahead<G>(base, stride, packets * L, run, e);
+        take(e, std::false_type());
+      }
       fetch_ahead<G>(base, stride, packets * L, run, e);
-      multiply(e, e < whole ? ids + e : tail);
-      if (Sums > 0 && e >= kLag) accumulate(e - kLag, ids + e - kLag);
+    } else {
+      for (; e < count - G; e += G) take(e, std::false_type());
     }
-    for (Size e = std::max<Size>(0, ceil_div(count, G) * G - kLag); Sums > 0 && e < count; e += G) {
-      accumulate(e, e < whole ? ids + e : tail);
-    }
+    take(e, std::true_type());
     RANKFILL_UNROLL
-    for (int p = 0; p < P; ++p) {
-      if constexpr (Sums >= 1) add_to(sum + p * L, sums[p]);
-      if constexpr (Sums == 2) add_to(squares + p * L, square_sums[p]);
+    for (int k = 0; k < P * Ways; ++k) {
+      const int p = k / Ways, way = k % Ways;
+      if constexpr (Sums >= 1) add_to(sum + p * L, sums[p][way]);
+      if constexpr (Sums == 2) add_to(squares + p * L, square_sums[p][way]);
     }
   });
+  return totals;
 }
 
 // sum += sum_e coefficients[e] table[ids[e]]
@@ -145,7 +161,7 @@ void add_rows(const View<T>& table, const Ids run, const T* coefficients, T* sum
   });
 }
 
-// Whether a table is so large that a loop which only sums its rows gains by fetching them early.
+// Whether a table is so large that a loop gains by fetching its rows early.
 template <class T>
 bool is_distant(const View<T>& table) {
   return table.rows * table.stride * sizeof(T) > (1u << 22);
@@ -165,6 +181,14 @@ EIGEN_ALWAYS_INLINE void add_scaled(T alpha, const T* x, T* y, Size length) {
   for (Size i = 0; i < length; i += kLanes<T>) {
     store(y + i, pmadd(splat(alpha), load(x + i), load(y + i)));
   }
+}
+
+// Of any length. For a few packets, a call of memcpy would cost more than the copy.
+template <class T>
+EIGEN_ALWAYS_INLINE void copy_run(const T* from, Size length, T* to) {
+  Size i = 0;
+  for (; i + kLanes<T> <= length; i += kLanes<T>) store(to + i, load(from + i));
+  for (; i < length; ++i) to[i] = from[i];
 }
 
 template <class T>

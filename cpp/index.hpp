@@ -41,6 +41,18 @@ struct Index {
     return spare;
   }
 
+  // Asks for entries that are read soon. The processor does not see a stream that comes in bursts.
+  EIGEN_ALWAYS_INLINE void fetch(Size first, Size count) const {
+    const Size last = std::min(first + count, size());
+    for (Size e = first; e < last; e += 16) RANKFILL_PREFETCH(columns + e);
+    for (const Reals& reals : {values, weights}) {
+      const Size bytes = reals.wide ? 8 : 4;
+      for (Size at = first * bytes; reals && at < last * bytes; at += kCacheLine) {
+        RANKFILL_PREFETCH(static_cast<const char*>(reals.data) + at);
+      }
+    }
+  }
+
   template <class T>
   void read_values(Size first, Size count, T* out) const {
     values.visit([&](const auto* from) {

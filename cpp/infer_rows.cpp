@@ -78,6 +78,8 @@ class RowPosterior {
 
   // Returns the log determinant of the row's covariance.
   double infer(Size i) {
+    problem_.means.fetch_after(i);
+    problem_.spreads.fetch_after(i);
     const T precision = T(problem_.precision[i]);
     T *prior = vectors_.row(0), *prior_mean = vectors_.row(1);
     for (Size k = 0; k < size_; ++k) prior[k] = T(problem_.prior_precision[k]) / precision;
@@ -133,8 +135,7 @@ class RowPosterior {
     T *x = system_.x(), *r = vectors_.row(2);
     std::copy_n(prior, size_, system_.penalty());
     std::copy_n(vectors_.row(1), size_, system_.centre());
-    system_.descent(r);
-    const Table<T>& normal = system_.normal_matrix();
+    const View<T> normal = system_.normal_equations(r).matrix;
     const T* s = spread_sum_.data();
     for (Size k = 0; k < size_; ++k) {
       T* to = matrix_.row(k);

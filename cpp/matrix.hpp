@@ -23,6 +23,13 @@ struct View {
 
   T* row(Size i) const { return data + i * stride; }
   T& operator()(Size i, Size j) const { return data[i * stride + j * step]; }
+  // Asks for the start of the row that a pass over all rows will reach soon after row i.
+  EIGEN_ALWAYS_INLINE void fetch_after(Size i) const {
+    if (i + 4 >= rows) return;
+    for (Size at = 0; at < std::min<Size>(cols, 128); at += kCacheLine / sizeof(T)) {
+      RANKFILL_PREFETCH(row(i + 4) + at);
+    }
+  }
   View transposed() const { return {data, cols, rows, step, stride}; }
   View columns(Size first, Size count) const {
     return {data + first * step, rows, count, stride, step};

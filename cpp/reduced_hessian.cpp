@@ -42,7 +42,7 @@ void reduced_hessian(const Index& by_row, const Index& by_col, View<double> left
           for (Size k = 0; k < rank; ++k) {
             for (Size l = 0; l < rank; ++l) x.data[l] -= left(a, k) * inverses(j, k * rank + l);
           }
-          scan_rows<0, double>(u, {ids, count, 0}, x.data,
+          scan_rows<0, double>(u, {ids, count, 0}, x.data, nullptr,
                                [=](Size at, const Group<double>& products) {
                                  Eigen::internal::pstoreu(p + at, products);
                                  return products;

@@ -9,9 +9,9 @@
 
 #include "cholesky.hpp"
 #include "eigenvalues.hpp"
+#include "gram.hpp"
 #include "kernels.hpp"
-#include "row_targets.hpp"
-#include "tile.hpp"
+#include "row_pass.hpp"
 
 namespace rankfill {
 
@@ -22,12 +22,13 @@ class RowSystem {
             const T* other_weight = nullptr)
       : index_(index),
         other_(other),
-        other_bias_(other_bias),
-        other_weight_(other_weight),
         rank_(other.cols),
         size_(rank_ + biased),
         length_(padded<T>(size_)),
-        vectors_(kVectors, size_) {
+        distant_(is_distant(other)),
+        vectors_(kVectors, size_),
+        row_(index, other_bias, other_weight),
+        pass_{other, biased} {
     set_all<T>(0, vectors_.data, kVectors * length_);
   }
 
@@ -38,46 +39,50 @@ class RowSystem {
 
   // Reads row i: t_e = y_e - other_bias_e. Returns its number of entries.
   Size read(Size i) {
-    row_.read(index_, index_.offsets[i], index_.offsets[i + 1] - index_.offsets[i], other_bias_,
-              other_weight_);
+    row_.read(index_.offsets[i], index_.offsets[i + 1] - index_.offsets[i]);
     return row_.count;
   }
 
   // Moves x by `relax` times the step that Jacobi-preconditioned conjugate gradients find, and
   // returns sum_e w_e (t_e - x . v_e)^2 there, with the gain of the whole step.
   Solved solve_by_cg(int steps, T relax) {
+    using namespace Eigen::internal;
     T *r = vectors_.row(3), *scaling = vectors_.row(4), *p = vectors_.row(5), *hp = vectors_.row(6),
-      *z = vectors_.row(7), *step = vectors_.row(8);
-    const double before = descent(r, true);
-    each([&](Size k) {
-      using namespace Eigen::internal;
+      *step = vectors_.row(7);
+    set_all<T>(0, scaling, length_);
+    const double held = pull(r), before = held + pass<true, 2>(x(), r);
+    const T first = total([&](Size k) {
       const Packet<T> diagonal = padd(load(scaling + k), load(penalty() + k));
       const Packet<T> usable = pcmp_lt(splat(std::numeric_limits<T>::min()), diagonal);
-      store(scaling + k, pand(usable, pdiv(splat<T>(1), diagonal)));
-      store(step + k, splat<T>(0));
-      store(p + k, splat<T>(0));
+      const Packet<T> inverse = pand(usable, pdiv(splat<T>(1), diagonal));
+      const Packet<T> z = pmul(inverse, load(r + k));
+      store(scaling + k, inverse), store(p + k, z), store(step + k, splat<T>(0));
+      return pmul(z, load(r + k));
     });
-    T gain = 0, previous = 1, first = 0;
-    for (int left = steps; left > 0; --left) {
-      each([&](Size k) { store(z + k, pmul(load(scaling + k), load(r + k))); });
-      const T rz = dot(r, z, length_), beta = rz / previous;
-      first = std::max(first, rz);
-      // Past this point the residual is rounding noise, which a singular system would amplify.
-      constexpr T noise = 256 * std::numeric_limits<T>::epsilon();
-      if (!(rz > noise * noise * first)) break;
-      each([&](Size k) {
-        store(p + k, pmadd(splat(beta), load(p + k), load(z + k)));
+    // Past this point the residual is rounding noise, which a singular system would amplify.
+    constexpr T noise = 256 * std::numeric_limits<T>::epsilon();
+    T gain = 0, rz = first;
+    for (int left = steps; rz > noise * noise * first;) {
+      T curvature = total([&](Size k) {
         store(hp + k, pmul(load(penalty() + k), load(p + k)));
+        return pmul(load(hp + k), load(p + k));
       });
       // The last step needs p' H p but not H p.
-      T curvature = dot(p, hp, length_);
-      curvature += T(left > 1 ? pass<false, 1>(p, hp) : pass<false, 0>(p));
+      curvature += T(--left > 0 ? pass<false, 1>(p, hp) : pass<false, 0>(p));
       if (!(curvature > 0)) break;
       const T alpha = rz / curvature;
       add_scaled(alpha, p, step, length_);
-      add_scaled(-alpha, hp, r, length_);
       gain += alpha * rz;
-      previous = rz;
+      if (left == 0) break;
+      const T next = total([&](Size k) {
+        const Packet<T> rest = pnmadd(splat(alpha), load(hp + k), load(r + k));
+        store(r + k, rest);
+        return pmul(pmul(load(scaling + k), rest), rest);
+      });
+      const Packet<T> beta = splat(next / std::exchange(rz, next));
+      each([&](Size k) {
+        store(p + k, pmadd(beta, load(p + k), pmul(load(scaling + k), load(r + k))));
+      });
     }
     return advance(step, relax, before, gain);
   }
@@ -85,9 +90,8 @@ class RowSystem {
   // The same with the exact step, which for a singular system is the shortest one.
   Solved solve_exactly(T relax) {
     T *r = vectors_.row(3), *step = vectors_.row(4);
-    const double before = descent(r);
-    const Table<T>& normal = normal_matrix();
-    std::copy_n(r, length_, step);
+    const auto [normal, before] = normal_equations(r);
+    copy_run(r, length_, step);
     if (exact_->cholesky.factor(normal)) {
       exact_->cholesky.solve(step);
     } else {
@@ -104,34 +108,31 @@ class RowSystem {
   // sum_e w_e (t_e - x . v_e)^2
   double loss() const { return pass<true, 0>(x()); }
 
-  // Returns the objective at x. r = sum w_e (t_e - x . v_e) v_e - d (x - c) is half its descent.
-  // With `squares`, sum w_e v_e^2 goes to the vector after r.
-  double descent(T* r, bool squares = false) const {
-    each([&](Size k) {
-      const Packet<T> away = Eigen::internal::psub(load(centre() + k), load(x() + k));
-      store(r + k, pmul(load(penalty() + k), away));
-    });
-    if (squares) set_all<T>(0, r + length_, length_);
-    return (squares ? pass<true, 2>(x(), r) : pass<true, 1>(x(), r)) + penalty_value();
-  }
+  struct Normal {
+    View<T> matrix;  // the upper triangle of sum w_e v_e v_e' + diag(d)
+    double objective;
+  };
 
-  // The upper triangle of sum w_e v_e v_e' + diag(d).
-  const Table<T>& normal_matrix() {
+  // r = sum w_e (t_e - x . v_e) v_e - d (x - c) is half the objective's descent at x.
+  Normal normal_equations(T* r) {
     if (!exact_) exact_.emplace(size_);
     const Table<T>& normal = exact_->normal;
-    set_all<T>(0, normal.data, size_ * length_);
-    sum_over_pieces(row_.count, normal.data, size_ * length_, [&](Size begin, Size end, T* into) {
-      const View<T> sum{into, size_, size_, length_};
-      into == normal.data ? add_squares(begin, end, exact_->batch, sum)
-                          : add_squares(begin, end, Batch(size_), sum);
-      return 0.0;
-    });
+    set_all<T>(0, normal.data, normal.rows * length_);
+    const double held = pull(normal.row(size_));
+    const double loss = sum_over_pieces(
+        row_.count, normal.data, normal.rows * length_, [&](Size begin, Size end, T* into) {
+          return add_equations(begin, end, {into, normal.rows, size_, length_});
+        });
     for (Size k = 0; k < size_; ++k) normal(k, k) += penalty()[k];
-    return normal;
+    if (size_ > rank_) {
+      for (Size k = 0; k < rank_; ++k) normal(k, rank_) = normal(rank_, k);
+    }
+    copy_run(normal.row(size_), length_, r);
+    return {normal.row_range(0, size_), held + loss};
   }
 
  private:
-  static constexpr Size kVectors = 9, kBatch = 96;
+  static constexpr Size kVectors = 8;
 
   // For each packet of a vector.
   template <class Body>
@@ -139,101 +140,65 @@ class RowSystem {
     for (Size k = 0, length = length_; k < length; k += kLanes<T>) body(k);
   }
 
-  struct Batch {
-    explicit Batch(Size size) : rows(kBatch, size), weighted(kBatch, size) {
-      set_all<T>(0, rows.data, kBatch * rows.stride);
-    }
-    Table<T> rows, weighted;
-  };
+  // The sum of all lanes of body(k).
+  template <class Body>
+  EIGEN_ALWAYS_INLINE T total(Body&& body) const {
+    Packet<T> sum = splat<T>(0);
+    each([&](Size k) { sum = padd(sum, body(k)); });
+    return Eigen::internal::predux(sum);
+  }
 
   struct ExactScratch {
-    explicit ExactScratch(Size size) : normal(size, size), batch(size), cholesky(size) {}
-    Table<T> normal;
-    Batch batch;
+    explicit ExactScratch(Size size) : normal(size + 1, size), cholesky(size) {}
+    Table<T> normal;  // and the right-hand side
     Cholesky<T> cholesky;
   };
 
-  void add_squares(Size begin, Size end, const Batch& batch, const View<T>& sum) const {
-    const bool has_weights = index_.weights || other_weight_;
-    const Table<T>&rows = batch.rows, &weighted = has_weights ? batch.weighted : rows;
-    for (Size first = begin; first < end; first += kBatch) {
-      const Size count = std::min(kBatch, end - first), width = padded<T>(rank_);
-      for (Size e = 0; e < count; ++e) {
-        const T* from = other_.row(row_.ids[first + e]);
-        T* to = rows.data + e * length_;
-        for (Size k = 0; k < width; k += kLanes<T>) store(to + k, load(from + k));
-        if (size_ > rank_) to[rank_] = 1;
-      }
-      if (has_weights) {
-        set_all<T>(0, weighted.data, count * length_);
-        for (Size e = 0; e < count; ++e) {
-          add_scaled(row_.weights()[first + e], rows.row(e), weighted.row(e), length_);
-        }
-      }
-      constexpr Size band = std::max(kLanes<T>, 8);
-      for (Size k = 0; k < size_; k += band) {
-        const Size height = std::min(band, size_ - k);
-        multiply_block<T>(rows.row_range(0, count).columns(k, height).transposed(),
-                          weighted.columns(k, size_ - k),
-                          sum.row_range(k, height).columns(k, size_ - k), 1, true);
-      }
-    }
-  }
-
-  // With c_e = t_e - x . v_e for Residual and c_e = x . v_e otherwise, returns sum w_e c_e^2. Adds
-  // sum w_e c_e v_e to `sum` and sum w_e v_e^2 to the vector after it, as far as Sums asks.
-  template <bool Residual, int Sums>
-  double pass(const T* x, T* sum = nullptr) const {
-    return sum_over_pieces(row_.count, sum, Sums * length_, [&](Size begin, Size end, T* into) {
-      return pass_over<Residual, Sums>(begin, end, x, into);
+  // Sets r = -d (x - c), and returns the penalty at x.
+  EIGEN_ALWAYS_INLINE T pull(T* r) const {
+    return total([&](Size k) {
+      const Packet<T> away = Eigen::internal::psub(load(centre() + k), load(x() + k));
+      store(r + k, pmul(load(penalty() + k), away));
+      return pmul(load(r + k), away);
     });
   }
 
-  template <bool Residual, int Sums>
-  EIGEN_DONT_INLINE double pass_over(Size begin, Size end, const T* x, T* sum) const {
-    T* const squares = Sums == 2 ? sum + length_ : nullptr;
-    using Eigen::internal::ploadu;
-    using Eigen::internal::predux;
-    using Eigen::internal::pset1;
-    const bool biased = size_ > rank_;
-    const Group<T> bias = pset1<Group<T>>(biased ? x[rank_] : 0);
-    double total = 0;
-    for (Size first = begin; first < end; first += kChunk) {
-      const T *t = row_.targets() + first, *w = row_.weights() + first;
-      Group<T> loss = pset1<Group<T>>(0), sum_of_c = loss, sum_of_w = loss;
-      const auto weigh = [&](Size e, const Group<T>& products) RANKFILL_INLINE {
-        Group<T> c = padd(products, bias);
-        if constexpr (Residual) c = Eigen::internal::psub(ploadu<Group<T>>(t + e), c);
-        const Group<T> weight = ploadu<Group<T>>(w + e), weighted = pmul(c, weight);
-        loss = pmadd(c, weighted, loss);
-        sum_of_c = padd(sum_of_c, weighted);
-        sum_of_w = padd(sum_of_w, weight);
-        return weighted;
-      };
-      // After the first pass, a short row's part of the table is near.
-      const Ids run =
-          row_.run(first, std::min(first + kChunk, end), Residual || row_.count > kChunk);
-      scan_rows<Sums, T>(other_, run, x, weigh, sum, w, squares);
-      total += predux(loss);
-      if (Sums >= 1 && biased) sum[rank_] += predux(sum_of_c);
-      if (Sums == 2 && biased) squares[rank_] += predux(sum_of_w);
+  // The bias's column is summed in its row, which lies below the triangle. Returns the loss.
+  double add_equations(Size begin, Size end, const View<T>& sum) const {
+    // This batch and the next stay in the nearest cache.
+    const Size batch = std::clamp<Size>((1 << 14) / sizeof(T) / (other_.stride + 1), 64, 256);
+    double loss = 0;
+    for (Size first = begin, last; first < end; first = last) {
+      last = end - first < batch + batch / 2 ? end : first + batch;
+      const T* w = row_.weights() + first;
+      add_gram<T>(other_, row_.run(first, last, true), row_.weighted() ? w : nullptr, sum);
+      loss += pass_.template over<true, 1>(row_, first, last, x(), sum.row(size_), false);
+      if (size_ > rank_) {
+        add_rows<T>(other_, row_.run(first, last, false), w, sum.row(rank_));
+        sum(rank_, rank_) += std::accumulate(w, w + (last - first), T(0));
+      }
     }
-    return total;
+    return loss;
   }
 
-  T penalty_value() const {
-    Packet<T> sum = splat<T>(0);
-    for (Size k = 0; k < length_; k += kLanes<T>) {
-      const Packet<T> away = Eigen::internal::psub(load(x() + k), load(centre() + k));
-      sum = pmadd(pmul(away, away), load(penalty() + k), sum);
-    }
-    return Eigen::internal::predux(sum);
+  // RowPass::over, on the whole row.
+  template <bool Residual, int Sums>
+  double pass(const T* x, T* sum = nullptr) const {
+    // After the first pass, a short row's part of the table is near.
+    const bool fetch = distant_ && (Residual || row_.count > kChunk);
+    return sum_over_pieces(row_.count, sum, Sums * length_, [&](Size begin, Size end, T* into) {
+      return pass_.template over<Residual, Sums>(row_, begin, end, x, into, fetch);
+    });
   }
 
   // The full step is the minimum along its line, where the objective is lower by `gain`.
   Solved advance(const T* step, T relax, double before, T gain) const {
-    add_scaled(relax, step, x(), length_);
-    return {std::max(0.0, before - double(relax) * (2 - relax) * gain - penalty_value()), gain};
+    const T held = total([&](Size k) {
+      store(x() + k, pmadd(splat(relax), load(step + k), load(x() + k)));
+      const Packet<T> away = Eigen::internal::psub(load(x() + k), load(centre() + k));
+      return pmul(pmul(away, away), load(penalty() + k));
+    });
+    return {std::max(0.0, before - double(relax) * (2 - relax) * gain - held), gain};
   }
 
   // r = pseudo-inverse(normal) r
@@ -252,10 +217,11 @@ class RowSystem {
 
   const Index& index_;
   const View<T> other_;
-  const T *other_bias_, *other_weight_;
   const Size rank_, size_, length_;
+  const bool distant_;
   Table<T> vectors_;
   RowTargets<T> row_;
+  const RowPass<T> pass_;
   std::optional<ExactScratch> exact_;
 };
 

@@ -78,37 +78,42 @@ Summary summarize(Reals values, Reals weights, Size size) {
 template <class T>
 double residuals(const Index& index, const Factors<T>& model, T* out) {
   const auto left = Table<T>::of(model.left), right = Table<T>::of(model.right);
-  const auto run_loss = [&](Size i, Size begin, Size end, RowTargets<T>& row) {
-    using Eigen::internal::ploadu;
-    using Eigen::internal::pset1;
+  const bool distant = is_distant(right);
+  const auto run_loss = [&](Size i, Size begin, Size end, RowTargets<T>& row) RANKFILL_INLINE {
+    using namespace Eigen::internal;
     const Group<T> bias = pset1<Group<T>>(model.row_bias ? model.row_bias[i] : 0);
-    T weighted[kChunk];
+    T found[kChunk];
     double loss = 0;
     for (Size first = begin; first < end; first += kChunk) {
-      row.read(index, first, std::min(kChunk, end - first), model.col_bias);
+      row.read(first, std::min(kChunk, end - first));
       const T *t = row.targets(), *w = row.weights();
-      Group<T> sum = pset1<Group<T>>(0);
-      const auto weigh = [&](Size e, const Group<T>& products) RANKFILL_INLINE {
-        const Group<T> r = Eigen::internal::psub(ploadu<Group<T>>(t + e), padd(products, bias));
-        const Group<T> wr = pmul(r, ploadu<Group<T>>(w + e));
-        sum = pmadd(r, wr, sum);
-        Eigen::internal::pstoreu(weighted + e, wr);
-        return wr;
+      const auto residual = [&](Size e, const Group<T>& products) RANKFILL_INLINE {
+        const Group<T> r = psub(psub(ploadu<Group<T>>(t + e), bias), products);
+        pstoreu(found + e, r);
+        return r;
       };
-      scan_rows<0, T>(right, row.run(0, row.count, true), left.row(i), weigh);
-      loss += Eigen::internal::predux(sum);
-      if (out) std::copy_n(weighted, row.count, out + first);
+      loss += predux(row.with_weights(0, [&](auto weights) RANKFILL_INLINE {
+        return scan_rows<0, T>(right, row.run(0, row.count, distant), left.row(i), weights, residual)
+            .squares;
+      }));
+      for (Size e = 0; out && e < row.count; ++e) out[first + e] = w[e] * found[e];
     }
     return loss;
   };
-  const auto row_loss = [&](Size i, RowTargets<T>& row) {
+  const auto reader = [&] { return RowTargets<T>(index, model.col_bias); };
+  const auto piece_loss = [&](Size i, Size begin, Size end) {
+    RowTargets<T> own = reader();
+    return run_loss(i, begin, end, own);
+  };
+  const auto row_loss = [&](Size i, RowTargets<T>& row) RANKFILL_INLINE {
     const Size first = index.offsets[i], count = index.offsets[i + 1] - first;
+    left.fetch_after(i);
+    if (count <= kLongRow) return run_loss(i, first, first + count, row);
     return sum_over_pieces<T>(count, nullptr, 0, [&](Size begin, Size end, T*) {
-      RowTargets<T> own;
-      return run_loss(i, first + begin, first + end, end - begin == count ? row : own);
+      return piece_loss(i, first + begin, first + end);
     });
   };
-  return sum_over_rows(index, right.stride, 0, [] { return RowTargets<T>(); }, row_loss);
+  return sum_over_rows(index, right.stride, 0, reader, row_loss);
 }
 
 template <class T>
@@ -155,6 +160,7 @@ void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pat
     return 0.0;
   };
   const auto row_product = [&](Size i, const Buffer<T>& scratch) {
+    out.fetch_after(i);
     T* sum = out.stride == x.stride ? out.row(i) : scratch.data();
     set_all<T>(0, sum, x.stride);
     const Size first = index.offsets[i];

@@ -62,18 +62,13 @@ void descend_block(const Index& index, const std::int64_t* begins, const std::in
   const Buffer<T> idle_factors(stride + L);
   set_all<T>(0, idle_factors.data(), stride);
   Line<T> idle{0, 0, 0, 0};
-  RowTargets<T> run;
+  RowTargets<T> run(index, nullptr, nullptr, 0);
   for (Size i = first_row; i < last_row; ++i) {
-    if (i + kAhead < last_row) {
-      for (Size e = begins[i + kAhead], end = std::min<Size>(ends[i + kAhead], e + 128) + 8;
-           e < end; e += 8) {
-        RANKFILL_PREFETCH(ids + e);
-        RANKFILL_PREFETCH(static_cast<const char*>(index.values.data) +
-                          (index.values.wide ? 8 : 4) * e);
-      }
+    if (const Size next = i + kAhead; next < last_row) {
+      index.fetch(begins[next], std::min<Size>(ends[next] - begins[next], 128) + 16);
     }
     const Size first = begins[i], count = ends[i] - first;
-    run.read(index, first, count, nullptr);
+    run.read(first, count);
     const T *const y = run.targets(), *const w = run.weights();
     T* const u = rows.factors.row(i);
     const T* const centre = centres.row(centres.rows > 1 ? i : 0);
@@ -100,9 +95,10 @@ void descend_block(const Index& index, const std::int64_t* begins, const std::in
       for (int b = 0; b < kBatch; ++b) {
         Line<T>& line = *column[b];
         // The update moves the entry's own prediction by about `reach` times its residual.
-        const T reach = w[e + b] * (row.step * line.size + line.step * row.size);
+        const T weight = e + b < count ? w[e + b] : 0;
+        const T reach = weight * (row.step * line.size + line.step * row.size);
         r[b] = (y[e + b] - line.bias - row.bias - r[b]) *
-               (EIGEN_PREDICT_FALSE(reach > 1) ? w[e + b] / reach : w[e + b]);
+               (EIGEN_PREDICT_FALSE(reach > 1) ? weight / reach : weight);
         total += r[b];
         steps[b] = line.step * r[b];
         keeps[b] = line.step * line.shrink;

@@ -1,4 +1,4 @@
-// Vector registers: Eigen's packets, and the one operation for which they leave speed behind.
+// Vector registers: Eigen's packets, and the few operations for which they leave speed behind.
 #pragma once
 
 #include <Eigen/Core>
@@ -84,6 +84,30 @@ template <class T>
 inline constexpr int kGroup = std::min(4, kLanes<T>);
 template <class T>
 using Group = typename Eigen::internal::find_best_packet<T, kGroup<T>>::type;
+
+// Lane i of a group, in every lane of a packet. Going through memory would take twice as long.
+template <class T>
+EIGEN_ALWAYS_INLINE Packet<T> splat_lane(const Group<T>& group, int i) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+  if constexpr (std::is_same_v<T, float>) {
+    return _mm512_permutexvar_ps(_mm512_set1_epi32(i), _mm512_castps128_ps512(group));
+  } else {
+    return _mm512_permutexvar_pd(_mm512_set1_epi64(i), _mm512_castpd256_pd512(group));
+  }
+#elif defined(EIGEN_VECTORIZE_AVX2)
+  if constexpr (std::is_same_v<T, float>) {
+    const __m256 twice = _mm256_set_m128(group, group);
+    return _mm256_permutevar_ps(twice, _mm256_set1_epi32(i));
+  } else {
+    const __m256i halves = _mm256_set1_epi64x(0x200000002 * i + 0x100000000);
+    return _mm256_castps_pd(_mm256_permutevar8x32_ps(_mm256_castpd_ps(group), halves));
+  }
+#else
+  T lanes[kGroup<T>];
+  Eigen::internal::pstoreu(lanes, group);
+  return splat(lanes[i]);
+#endif
+}
 
 // Lane i of the result is the sum of all lanes of p[i]. Reducing them together takes a third of the
 // shuffles that reducing each would.

@@ -11,16 +11,17 @@ Solved solve_rows(const Index& index, const RowSolve<T>& problem) {
   const auto solve = [&](Size i, RowSystem<T>& system) {
     T* x = system.x();
     Solved solved;
+    problem.factors.fetch_after(i);
     if (system.read(i) == 0) {
       std::fill_n(x, size, T(0));
     } else {
-      Vector<T>(x, rank) = ConstVector<T>(problem.factors.row(i), rank);
+      copy_run(problem.factors.row(i), rank, x);
       if (problem.bias) x[rank] = problem.bias[i];
       set_all(T(problem.ridge[i]), system.penalty(), size);  // the padding of x is zero
       solved = problem.steps > 0 ? system.solve_by_cg(problem.steps, T(problem.relax))
                                  : system.solve_exactly(T(problem.relax));
     }
-    Vector<T>(problem.factors.row(i), rank) = ConstVector<T>(x, rank);
+    copy_run(x, rank, problem.factors.row(i));
     if (problem.bias) problem.bias[i] = x[rank];
     return solved;
   };
