@@ -228,7 +228,7 @@ void copy_large_residuals(const Difference<T>& d, LineLimits<T> limits, const In
 }
 
 template <class T>
-Largest largest_residuals(const Difference<T>& d, Size count, bool symmetric) {
+Largest largest_residuals(const Difference<T>& d, Size count, bool symmetric, const Index* less) {
   struct alignas(kCacheLine) Part {
     std::vector<Candidate> best;
     double bar = 0, rest = 0;  // a score must be above the bar to be among the best
@@ -238,7 +238,15 @@ Largest largest_residuals(const Difference<T>& d, Size count, bool symmetric) {
   runs.each([&](Size slab, Size i, Size j, Size length, T* fit) {
     Part& part = parts[slab];
     Vector<T> squares(fit, length);
-    squares = (ConstVector<T>(d.x.row(i) + j, length) - squares).square();
+    squares = ConstVector<T>(d.x.row(i) + j, length) - squares;
+    if (less) {
+      const std::int32_t *ids = less->columns, *end = ids + less->offsets[i + 1];
+      for (auto* at = std::lower_bound(ids + less->offsets[i], end, j);
+           at < end && *at < j + length; ++at) {
+        fit[*at - j] -= less->values.visit([&](const auto* values) { return T(values[at - ids]); });
+      }
+    }
+    squares = squares.square();
     if (symmetric) {
       squares.head(std::clamp<Size>(i - j, 0, length)) = 0;
       squares.tail(std::clamp<Size>(j + length - 1 - i, 0, length)) *= 2;
@@ -275,7 +283,7 @@ Largest largest_residuals(const Difference<T>& d, Size count, bool symmetric) {
                                  View<double>, View<double>);                                    \
   template void count_large_residuals(const Difference<T>&, LineLimits<T>, std::int64_t*);       \
   template void copy_large_residuals(const Difference<T>&, LineLimits<T>, const Index&);         \
-  template Largest largest_residuals(const Difference<T>&, Size, bool);
+  template Largest largest_residuals(const Difference<T>&, Size, bool, const Index*);
 INSTANTIATE(float)
 INSTANTIATE(double)
 

@@ -42,6 +42,6 @@ struct Largest {
 };
 
 template <class T>
-Largest largest_residuals(const Difference<T>& d, Size count, bool symmetric);
+Largest largest_residuals(const Difference<T>& d, Size count, bool symmetric, const Index* less);
 
 }  // namespace rankfill

@@ -1,6 +1,6 @@
-// Square-root-free Cholesky factorisation, A = U' D U with a unit diagonal in U, of the small system
-// of one row. At these sizes the time goes to waiting for the last result. So it takes a group of
-// rows at a time, on whole packets, which is several times faster than Eigen's LLT.
+// Square-root-free Cholesky factorisation, A = U' D U with a unit diagonal in U, of the small
+// system of one row. At these sizes the time goes to waiting for the last result. So it takes a
+// group of rows at a time, on whole packets, which is several times faster than Eigen's LLT.
 #pragma once
 
 #include "gather.hpp"
@@ -61,7 +61,8 @@ class Cholesky {
       for (Size at = (top + G) / L * L; at < width; at += L) {
         Packet<T> rest = load(x + at);
         RANKFILL_UNROLL
-        for (int i = 0; i < G; ++i) rest = pnmadd(splat(own[i]), load(unit_.row(top + i) + at), rest);
+        for (int i = 0; i < G; ++i)
+          rest = pnmadd(splat(own[i]), load(unit_.row(top + i) + at), rest);
         store(x + at, rest);
       }
     }
@@ -105,7 +106,8 @@ class Cholesky {
                                      Packet<T> (&rows)[G][P]) const {
     RANKFILL_UNROLL
     for (int k = 0; k < G * P; ++k) {
-      rows[k / P][k % P] = top + k / P < a.rows ? load(a.row(top + k / P) + at + k % P * L) : splat<T>(0);
+      rows[k / P][k % P] =
+          top + k / P < a.rows ? load(a.row(top + k / P) + at + k % P * L) : splat<T>(0);
     }
     const T *factors = unit_.data + top, *earlier = scaled_.data + at;
     for (Size row = 0, stride = unit_.stride; row < top; ++row) {

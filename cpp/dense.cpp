@@ -8,13 +8,14 @@
 namespace rankfill {
 
 template void multiply_block(const View<float>&, const View<float>&, const View<float>&, float,
-                             bool);
+                             bool, const View<float>&);
 template void multiply_block(const View<double>&, const View<double>&, const View<double>&, double,
-                             bool);
+                             bool, const View<double>&);
 
 namespace {
 
 constexpr Size kTaskWork = 1 << 20;  // multiply-adds that are worth a task
+constexpr Size kRun = 768;           // terms that are summed before the sum goes to double
 
 template <class T>
 bool runs_down_columns(const View<T>& a) {
@@ -22,53 +23,55 @@ bool runs_down_columns(const View<T>& a) {
 }
 
 // Walks the shared dimension in slices. Down the columns of `a`, a slice is as many streams as the
-// prefetcher can follow; along its rows, as much of `b` as stays in the cache.
+// processor's prefetcher can follow; along its rows, as much of `b` as stays in the cache. Lines
+// that are too short for that prefetcher are fetched ahead, also past the end of `a`, where more
+// follows.
 template <class T>
 void multiply_sliced(View<T> a, View<T> b, View<T> c, T alpha, bool keep) {
-  const Size slice = runs_down_columns(a) ? (a.rows * sizeof(T) > 1024 ? 24 : 96)
-                                          : std::max<Size>(256, (1 << 15) / (b.stride + 1));
+  const bool down = runs_down_columns(a);
+  const View<T> lines = down ? a.transposed() : a;
+  const bool brief = lines.cols * sizeof(T) <= 1024;
+  const Size slice = down ? (brief ? 96 : 24) : std::max<Size>(256, (1 << 15) / (b.stride + 1));
   for (Size k = 0; k == 0 || k < a.cols; k += slice) {
     const Size depth = std::min(slice, a.cols - k);
-    multiply_block(a.columns(k, depth), b.row_range(k, depth), c, alpha, keep || k > 0);
+    const View<T> next = down ? lines.row_range(k + depth, depth) : lines.row_range(32, a.rows);
+    multiply_block(a.columns(k, depth), b.row_range(k, depth), c, alpha, keep || k > 0,
+                   brief && lines.step == 1 && lines.cols > 0 ? next : View<T>());
   }
 }
 
-// a diag(weights) b in double, for a long shared dimension: each task sums its own part of it.
-template <class T>
-SmallMatrix sum_of_slabs(View<T> a, View<T> b, const double* weights) {
-  const bool packs = weights || !Table<T>::is_layout_of(b);
-  const Size width = padded<T>(b.cols), size = a.rows * width;
+// a b in double, for a long shared dimension: each task sums its own part of it. b has `cols`
+// columns, and rows_of_b(first, count, spare) gives at most `band` rows at a time, in `spare` if it
+// likes.
+template <class T, class RowsOfB>
+SmallMatrix sum_of_slabs(View<T> a, Size cols, Size band, RowsOfB rows_of_b) {
+  const Size width = padded<T>(cols), size = a.rows * width;
   const Size most = std::clamp<Size>(std::min(a.cols / 256, (1 << 20) / (size + 1)), 1, 128);
   const Size slabs = std::clamp<Size>(size * a.cols / kTaskWork, 1, most);
-  const Size depth = ceil_div(a.cols, slabs), run = std::min<Size>(depth, 768);
+  const Size depth = ceil_div(a.cols, slabs), run = std::min(depth, kRun);
   const Buffer<double> sums(slabs * size);
   parallel_for(
       slabs,
-      [&] { return std::pair(Table<T>(a.rows, b.cols), Table<T>::zeros(packs ? run : 0, b.cols)); },
+      [&] { return std::pair(Table<T>(a.rows, cols), Table<T>::zeros(std::min(run, band), cols)); },
       [&](Size slab, auto& scratch) {
-        auto& [part, packed] = scratch;
+        auto& [part, spare] = scratch;
         Vector<double> sum(sums.data() + slab * size, size);
         sum.setZero();
         for (Size k = slab * depth, end = std::min(a.cols, k + depth); k < end; k += run) {
-          const Size count = std::min(run, end - k);
-          View<T> right = b.row_range(k, count);
-          for (Size i = 0; packs && i < count; ++i) {
-            const T by = weights ? T(weights[k + i]) : 1;
-            T* to = packed.row(i);
-            if (b.step == 1) Vector<T>(to, b.cols) = by * ConstVector<T>(right.row(i), b.cols);
-            for (Size j = 0; b.step != 1 && j < b.cols; ++j) to[j] = by * right(i, j);
+          for (Size at = k, stop = std::min(k + run, end); at < stop; at += band) {
+            const Size count = std::min(band, stop - at);
+            multiply_sliced<T>(a.columns(at, count),
+                               rows_of_b(at, count, spare.row_range(0, count)), part, 1, at > k);
           }
-          if (packs) right = packed.row_range(0, count);
-          multiply_sliced<T>(a.columns(k, count), right, part, 1, false);
           sum += ConstVector<T>(part.data, size).template cast<double>();
         }
       });
-  SmallMatrix total = SmallMatrix::Zero(a.rows, b.cols);
-  parallel_ranges(a.rows, row_grain(b.cols * slabs), [&](Size begin, Size end) {
+  SmallMatrix total = SmallMatrix::Zero(a.rows, cols);
+  parallel_ranges(a.rows, row_grain(cols * slabs), [&](Size begin, Size end) {
     for (Size slab = 0; slab < slabs; ++slab) {
       for (Size i = begin; i < end; ++i) {
         const double* part = sums.data() + slab * size + i * width;
-        for (Size j = 0; j < b.cols; ++j) total(i, j) += part[j];
+        for (Size j = 0; j < cols; ++j) total(i, j) += part[j];
       }
     }
   });
@@ -80,7 +83,7 @@ SmallMatrix sum_of_slabs(View<T> a, View<T> b, const double* weights) {
 template <class T>
 void multiply(View<T> a, const Table<T>& b, const Table<T>& out, T alpha, bool keep) {
   if (a.cols > 2 * a.rows && a.cols > 2048 && (runs_down_columns(a) || a.rows < 256)) {
-    const SmallMatrix product = sum_of_slabs<T>(a, b, nullptr);
+    const SmallMatrix product = inner<T>(a.transposed(), b);
     for (Size i = 0; i < out.rows; ++i) {
       if (!keep) set_all<T>(0, out.row(i), out.stride);
       for (Size j = 0; j < out.cols; ++j) out(i, j) += T(alpha * product(i, j));
@@ -129,7 +132,35 @@ void multiply_in_place(const Table<T>& a, const Table<T>& b) {
 
 template <class T>
 SmallMatrix inner(View<T> a, View<T> b, const double* weights) {
-  return sum_of_slabs(a.transposed(), b, weights);
+  const bool packs = weights || !Table<T>::is_layout_of(b);
+  return sum_of_slabs(a.transposed(), b.cols, kRun, [&](Size first, Size count, View<T> spare) {
+    const View<T> rows = b.row_range(first, count);
+    for (Size i = 0; packs && i < count; ++i) {
+      const T by = weights ? T(weights[first + i]) : 1;
+      T* to = spare.row(i);
+      if (b.step == 1) Vector<T>(to, b.cols) = by * ConstVector<T>(rows.row(i), b.cols);
+      for (Size j = 0; b.step != 1 && j < b.cols; ++j) to[j] = by * rows(i, j);
+    }
+    return packs ? spare : rows;
+  });
+}
+
+template <class T>
+Size normal_band(View<T> a) {
+  const Size bytes = a.cols * sizeof(T), band = std::min((1 << 19) / (bytes + 1) / 24 * 24, kRun);
+  const bool cached = a.rows * bytes < (1 << 22);
+  return cached || band < (runs_down_columns(a) ? 96 : 24) ? 0 : band;
+}
+
+template <class T>
+void multiply_normal(View<T> a, const Table<T>& x, const Table<T>* image, const Table<T>& out) {
+  const auto forward = [&](Size first, Size count, View<T> spare) {
+    const View<T> rows = image ? image->row_range(first, count) : spare;
+    multiply_sliced<T>(a.row_range(first, count), x, rows, 1, image);
+    return rows;
+  };
+  SmallMatrix sum = sum_of_slabs(a.transposed(), x.cols, normal_band(a), forward);
+  copy(view_of(sum), out.with_padding());
 }
 
 template <class From, class To>
@@ -165,14 +196,16 @@ void add_product(View<T> a, View<T> b, View<T> c, T most, const Table<T>& out) {
       });
 }
 
-#define INSTANTIATE(T)                                                        \
-  template void multiply_into(View<T>, const Table<T>&, View<float>);         \
-  template void multiply_into(View<T>, const Table<T>&, View<double>);        \
-  template void add_product(View<T>, View<T>, View<T>, T, const Table<T>&);   \
-  template void convert(View<T>, const double*, const Table<float>&);         \
-  template void convert(View<T>, const double*, const Table<double>&);        \
-  template void multiply(View<T>, const Table<T>&, const Table<T>&, T, bool); \
-  template void multiply_in_place(const Table<T>&, const Table<T>&);          \
+#define INSTANTIATE(T)                                                                       \
+  template void multiply_into(View<T>, const Table<T>&, View<float>);                        \
+  template void multiply_into(View<T>, const Table<T>&, View<double>);                       \
+  template void add_product(View<T>, View<T>, View<T>, T, const Table<T>&);                  \
+  template void convert(View<T>, const double*, const Table<float>&);                        \
+  template void convert(View<T>, const double*, const Table<double>&);                       \
+  template void multiply(View<T>, const Table<T>&, const Table<T>&, T, bool);                \
+  template void multiply_in_place(const Table<T>&, const Table<T>&);                         \
+  template Size normal_band(View<T>);                                                        \
+  template void multiply_normal(View<T>, const Table<T>&, const Table<T>*, const Table<T>&); \
   template SmallMatrix inner(View<T>, View<T>, const double*);
 INSTANTIATE(float)
 INSTANTIATE(double)

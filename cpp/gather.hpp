@@ -87,7 +87,8 @@ EIGEN_ALWAYS_INLINE Totals<T> scan_rows(const View<T>& table, const Ids run, con
         const Packet<T> row = load(v[i] + p * L);
         into = pmadd(splat_lane<T>(wc, i), row, into);
         if constexpr (Sums == 2) {
-          square = pmadd(weighted || last ? pmul(splat_lane<T>(weights, i), row) : row, row, square);
+          square =
+              pmadd(weighted || last ? pmul(splat_lane<T>(weights, i), row) : row, row, square);
         }
       };
       if constexpr (Sums > 0 && P > 0) {
@@ -125,38 +126,44 @@ EIGEN_ALWAYS_INLINE Totals<T> scan_rows(const View<T>& table, const Ids run, con
   return totals;
 }
 
-// sum += sum_e coefficients[e] table[ids[e]]
+// sum = sum_e coefficients[e] table[ids[e]], plus what it held if `keep`.
 template <class T>
-void add_rows(const View<T>& table, const Ids run, const T* coefficients, T* sum) {
+EIGEN_ALWAYS_INLINE void add_rows(const View<T>& table, const Ids run, const T* coefficients,
+                                  T* sum, bool keep = true) {
   constexpr int L = kLanes<T>;
   const std::int32_t* const ids = run.data;
   const Size count = run.count, stride = table.stride;
-  for_panels<T, 4>(padded<T>(table.cols), [&](auto packets, Size at) {
+  for_panels<T, 4>(padded<T>(table.cols), [&](auto packets, Size at) RANKFILL_INLINE {
     // Several running sums hide the latency of the multiply-add.
     constexpr int P = packets, Ways = P <= 2 ? 4 : 2;
     Packet<T> sums[Ways][P];
     RANKFILL_UNROLL
     for (int i = 0; i < Ways * P; ++i) sums[i / P][i % P] = splat<T>(0);
     const T* base = table.data + at;
-    const auto add = [&](Size e, Packet<T>(&into)[P]) {
+    const auto add = [&](Size e, Packet<T>(&into)[P]) RANKFILL_INLINE {
       const T* row = base + ids[e] * stride;
       const Packet<T> coefficient = splat(coefficients[e]);
       RANKFILL_UNROLL
       for (int p = 0; p < P; ++p) into[p] = pmadd(load(row + p * L), coefficient, into[p]);
     };
     Size e = 0;
-    for (; e + Ways <= count; e += Ways) {
+    // A short row takes the second loop alone, whose end is then the only branch to miss.
+    for (; count >= 16 && e + Ways <= count; e += Ways) {
       fetch_ahead<Ways>(base, stride, P * L, run, e);
+      RANKFILL_PREFETCH(ids + e + 512), RANKFILL_PREFETCH(coefficients + e + 512);
       RANKFILL_UNROLL
       for (int way = 0; way < Ways; ++way) add(e + way, sums[way]);
     }
-    fetch_ahead<Ways>(base, stride, P * L, run, e);
-    for (; e < count; ++e) add(e, sums[0]);
+    for (; e < count; ++e) {
+      fetch_ahead<1>(base, stride, P * L, run, e);
+      add(e, sums[0]);
+    }
     RANKFILL_UNROLL
     for (int p = 0; p < P; ++p) {
       RANKFILL_UNROLL
       for (int way = 1; way < Ways; ++way) sums[0][p] = padd(sums[0][p], sums[way][p]);
-      add_to(sum + at + p * L, sums[0][p]);
+      T* const to = sum + at + p * L;
+      store(to, keep ? padd(load(to), sums[0][p]) : sums[0][p]);
     }
   });
 }

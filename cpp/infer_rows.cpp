@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "inverse.hpp"
 #include "kernels.hpp"
 #include "row_system.hpp"
 
@@ -23,9 +24,8 @@ class LogProduct {
   double product_ = 1, sum_ = 0;
 };
 
-// Inverts a positive definite matrix in place by Gauss-Jordan elimination, on whole packets, and
-// returns its log determinant. It is scaled to a unit diagonal first, and damped by rounding's
-// size.
+// Inverts a positive definite matrix in place, and returns its log determinant. It is scaled to a
+// unit diagonal first, and damped by rounding's size.
 template <class T>
 double invert(const Table<T>& a, T* scales, T* pivot_row) {
   const Size n = a.rows, width = a.stride;
@@ -45,18 +45,10 @@ double invert(const Table<T>& a, T* scales, T* pivot_row) {
     }
   };
   rescale();
-  for (Size k = 0; k < n; ++k) {
-    T* const base = a.data;
-    const T pivot = std::max(base[k * width + k], damping);
-    determinant.times(pivot);
-    for (Size j = 0; j < width; ++j) pivot_row[j] = base[k * width + j] * (1 / pivot);
-    // With this value the one update below also turns a_ik into -a_ik / pivot.
-    pivot_row[k] = 1 + 1 / pivot;
-    for (Size i = 0; i < n; ++i)
-      add_scaled(-base[i * width + k], pivot_row, base + i * width, width);
-    std::copy_n(pivot_row, width, base + k * width);
-    base[k * width + k] = 1 / pivot;
-  }
+  invert_in_place(a, pivot_row, [&](T pivot) {
+    determinant.times(pivot = std::max(pivot, damping));
+    return pivot;
+  });
   rescale();
   return determinant.value();
 }

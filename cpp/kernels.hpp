@@ -85,9 +85,17 @@ template <class T>
 void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View<T> left,
              View<T> right, const Baseline& baseline, T* out);
 
+// ---- sparse_product.cpp
+
 // out = A x, where A holds the values; or, for `pattern`, the weights.
 template <class T>
 void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pattern = false);
+
+// As multiply_normal. Each of the normal_slabs, which must not be 0, sums a copy of `out`.
+template <class T>
+void sparse_normal(const Index& index, const Table<T>& x, const Table<T>* image,
+                   const Table<T>& out);
+Size normal_slabs(const Index& index);
 
 // ---- dense.cpp
 
@@ -106,6 +114,13 @@ void multiply_in_place(const Table<T>& a, const Table<T>& b);
 // a' diag(weights) b, summed in double. `weights` may be null.
 template <class T>
 SmallMatrix inner(View<T> a, View<T> b, const double* weights = nullptr);
+
+// out = a' y for y = a x, with one pass over `a`. If there is an `image`, y is that plus a x, and
+// takes its place. It needs a normal_band, the rows that are taken at a time, other than 0.
+template <class T>
+void multiply_normal(View<T> a, const Table<T>& x, const Table<T>* image, const Table<T>& out);
+template <class T>
+Size normal_band(View<T> a);
 
 // out = min(a + b c, most), cell by cell. Each of them may repeat a row or a column, by a stride of
 // 0.
@@ -173,6 +188,14 @@ double infer_rows(const Index& index, const RowInference<T>& problem);
 template <class T>
 void doubts(View<T> spreads, const std::int32_t* lines, View<T> means, const std::int32_t* others,
             Size count, bool full, double* out);
+
+// ---- draws.cpp
+
+void add_normals(View<double> cells, const double* row_scales, const double* col_scales,
+                 std::uint64_t seed);
+
+template <class T>
+void correlate(View<T> covariances, View<double> z);
 
 // ---- sgd.cpp
 

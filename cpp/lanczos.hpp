@@ -58,10 +58,15 @@ class Lanczos {
   View<T> basis() const { return basis_.columns(0, size_); }
 
   void start() {
-    // A gather moves whole cache lines, so narrower blocks would be no cheaper.
-    const Size line = kCacheLine / sizeof(T), used = std::min(locked_.v.cols, request_.start.cols);
+    // A gather moves whole cache lines, so narrower blocks would be no cheaper. Where they are,
+    // they need fewer vectors in all.
+    const Size line = a_.by_vector ? 1 : kCacheLine / sizeof(T),
+               used = std::min(locked_.v.cols, request_.start.cols);
     const Size guesses = request_.start.cols - used;
-    const Size least = guesses ? guesses + 2 : most_ > 8 ? 16 : line;
+    const Size least = guesses        ? guesses + 2
+                       : a_.by_vector ? std::clamp<Size>(most_ / 8, 4, 16)
+                       : most_ > 8    ? 16
+                                      : line;
     width_ = std::min(free_, ceil_div(least, line) * line);
     set_width(width_);
     random_.fill<T>(block_);
@@ -87,29 +92,65 @@ class Lanczos {
     projected_.conservativeResizeLike(SmallMatrix::Zero(capacity_, capacity_));
   }
 
-  void rescale(const Table<T>& from, const Table<T>& to) const {
+  // scale `from`, which is written to `to` unless the scale is 1.
+  const Table<T>& scaled(const Table<T>& from, const Table<T>& to) const {
+    if (scale_ == 1) return from;
     parallel_ranges(from.rows * from.stride, 1 << 15, [&](Size begin, Size end) {
       Vector<T>(to.data + begin, end - begin) =
           ConstVector<T>(from.data + begin, end - begin) * T(scale_);
     });
+    return to;
   }
 
-  // image = scale A x, less its part in the locked left vectors. The scale, a power of two set by
-  // the first product, keeps squares and fourth powers of any finite matrix in range.
+  static double largest_of(const Table<T>& table) {
+    return ConstVector<T>(table.data, table.rows * table.stride)
+        .abs()
+        .template maxCoeff<Eigen::PropagateNaN>();
+  }
+
+  // The scale, a power of two set by the first product, keeps squares and fourth powers of any
+  // finite matrix in range.
+  void set_scale(double largest) {
+    constexpr int limit = std::numeric_limits<T>::max_exponent - 8;
+    const int power = largest > 0 ? std::min(limit, -std::ilogb(largest)) : 0;
+    scale_ = std::abs(power) > 10 ? std::ldexp(1.0, power) : 1;
+  }
+
+  // image = scale A x, less its part in the locked left vectors.
   void apply(const Table<T>& x, const Table<T>& scratch, const Table<T>& image) {
     if (scale_ == 0) {
       a_.apply(x, image);
       project_out<T>(locked_.u, image);
-      const double largest = ConstVector<T>(image.data, image.rows * image.stride).abs().maxCoeff();
+      const double largest = largest_of(image);
       if (!std::isfinite(largest)) throw std::range_error("the matrix is not finite");
-      constexpr int limit = std::numeric_limits<T>::max_exponent - 8;
-      scale_ = largest > 0 ? std::ldexp(1.0, std::min(limit, -std::ilogb(largest))) : 1;
-      rescale(image, image);
+      set_scale(largest);
+      scaled(image, image);
     } else {
-      rescale(x, scratch);
-      a_.apply(scratch, image);
+      a_.apply(scaled(x, scratch), image);
     }
     if (project_out<T>(locked_.u, image).size()) project_out<T>(locked_.u, image);
+  }
+
+  // block = scale^2 A'A block, with one pass over A where that can be done.
+  void apply_normal() {
+    const bool fused = a_.normal && locked_.u.cols == 0;
+    if (fused && scale_ == 0) {
+      a_.apply_normal(block_, image_, spare_);
+      if (const double largest = largest_of(spare_); largest > 1e-12 && largest < 1e24) {
+        set_scale(std::sqrt(largest));
+        std::swap(block_, spare_);
+        scaled(scaled(block_, block_), block_);
+        return;
+      }
+    }
+    if (fused && scale_ > 0) {
+      a_.apply_normal(scaled(block_, block_), image_, spare_);
+    } else {
+      apply(block_, spare_, image_);
+      a_.transposed().apply(image_, spare_);
+    }
+    std::swap(block_, spare_);
+    scaled(block_, block_);
   }
 
   // Appends the block Q to the basis, and replaces it by the part of A'A Q outside the basis.
@@ -118,9 +159,7 @@ class Lanczos {
     copy<T, T>(block_, basis_.columns(size_, width));
     size_ += width;
     ++steps_;
-    apply(block_, spare_, image_);
-    a_.transposed().apply(image_, spare_);
-    rescale(spare_, block_);
+    apply_normal();
     // In exact arithmetic only the coupled blocks have coefficients; the second pass is for
     // rounding.
     const Size coupled = size_ - coupled_from_;

@@ -1,34 +1,17 @@
 // Groups of similar patches of an image: finding them, and shrinking each towards low rank.
 #include <limits>
 
+#include "inverse.hpp"
 #include "kernels.hpp"
 #include "tile.hpp"
 
 namespace rankfill {
 namespace {
 
+using Eigen::internal::pand;
+
 constexpr int L = kLanes<float>;
 constexpr Size kGroupsPerTask = 64, kTasksPerBatch = 256;
-
-// The inverse of a positive definite matrix, in place, by Gauss-Jordan elimination.
-void invert(const Table<float>& a, float* __restrict pivot_row) {
-  const Size n = a.rows, width = a.stride;
-  for (Size k = 0; k < n; ++k) {
-    // With 1 added at the pivot, one update of each row also gives its entry in column k.
-    const float inverse = 1 / a(k, k);
-    for (Size j = 0; j < width; ++j) pivot_row[j] = a.row(k)[j] * inverse;
-    pivot_row[k] = 1 + inverse;
-    for (Size i = 0; i < n; ++i) {
-      float* row = a.row(i);
-      const Packet<float> factor = splat(row[k]);
-      for (Size j = 0; j < width; j += L) {
-        store(row + j, pnmadd(factor, load(pivot_row + j), load(row + j)));
-      }
-    }
-    pivot_row[k] = inverse;
-    std::copy_n(pivot_row, width, a.row(k));
-  }
-}
 
 // Sums of estimates, and their number, over the rectangle that a task's patches cover.
 struct Canvas {
@@ -42,53 +25,82 @@ class GroupShrinker {
       : image_(image),
         size_(size),
         run_(size * image.channels),
-        patches_(Table<float>::zeros(count, size * run_)),
-        turned_(Table<float>::zeros(size * run_, count)),
-        shrunk_(count, size * run_),
+        patches_(Table<float>::zeros(padded<float>(count), size * run_ + L)),
+        turned_(padded<float>(size * run_), count),
+        shrunk_(Table<float>::zeros(count, size * run_ + L)),
         gram_(count, count),
         filter_(count, count),
-        mean_(1, size * run_),
+        mean_(Table<float>::zeros(1, size * run_ + L)),
         spare_(1, count) {}
 
   void add(const std::int32_t* group, float level, const Canvas& canvas) {
-    const Size count = patches_.rows, length = patches_.cols;
-    Vector<float> mean(mean_.data, length);
-    mean.setZero();
-    for (Size k = 0; k < count; ++k) {
-      const float* corner = image_.pixels + Size(group[k]) * image_.channels;
-      for (Size y = 0; y < size_; ++y) {
-        Vector<float>(patches_.row(k) + y * run_, run_) =
-            ConstVector<float>(corner + y * image_.width * image_.channels, run_);
-      }
-      mean += ConstVector<float>(patches_.row(k), length);
-    }
-    mean /= float(count);
-    for (Size k = 0; k < count; ++k) Vector<float>(patches_.row(k), length) -= mean;
-    for (Size j = 0; j < length; ++j) {
-      for (Size k = 0; k < count; ++k) turned_.row(j)[k] = patches_.row(k)[j];
-    }
+    const Size count = gram_.rows, length = size_ * run_;
+    const View<float> patches = patches_.row_range(0, count).columns(0, length);
+    for (Size k = 0; k < count; ++k) read(group[k], patches.row(k));
+    for (Size j = 0; j < length; j += L) centre_and_turn(j);
     // R = (I + Y Y' / tau)^-1 has the eigenvalues tau / (tau + s^2), and R^2 Y is what goes.
-    multiply_block<float>(patches_, turned_, gram_, 1, false);
+    multiply_block<float>(patches, turned_, gram_, 1, false);
     float trace = 0;
     for (Size k = 0; k < count; ++k) trace += gram_(k, k);
     Vector<float>(gram_.data, count * gram_.stride) /= level + 1e-5f * trace;
     for (Size k = 0; k < count; ++k) gram_(k, k) += 1;
-    invert(gram_, spare_.data);
+    invert_in_place(gram_, spare_.data, [](float pivot) { return pivot; });
     multiply_block<float>(gram_, gram_, filter_, -1, false);
     for (Size k = 0; k < count; ++k) filter_(k, k) += 1;
-    multiply_block<float>(filter_, patches_, shrunk_, 1, false);
+    multiply_block<float>(filter_, patches, shrunk_, 1, false);
+    const Packet<float> last = first_lanes((run_ - 1) % L + 1), ones = splat(1.0f);
+    const Packet<float> last_ones = pand(first_lanes((size_ - 1) % L + 1), ones);
     for (Size k = 0; k < count; ++k) {
       const Size top = group[k] / image_.width - canvas.top;
       const Size left = group[k] % image_.width - canvas.left;
       for (Size y = 0; y < size_; ++y) {
-        Vector<float>(canvas.sums.row(top + y) + left * image_.channels, run_) +=
-            ConstVector<float>(shrunk_.row(k) + y * run_, run_) + mean.segment(y * run_, run_);
-        Vector<float>(canvas.counts.row(top + y) + left, size_) += 1;
+        float* const sums = canvas.sums.row(top + y) + left * image_.channels;
+        const float *from = shrunk_.row(k) + y * run_, *mean = mean_.data + y * run_;
+        for (Size j = 0; j < run_; j += L) {
+          const Packet<float> estimate = padd(load(from + j), load(mean + j));
+          add_to(sums + j, j + L < run_ ? estimate : pand(last, estimate));
+        }
+        for (Size j = 0; j < size_; j += L) {
+          add_to(canvas.counts.row(top + y) + left + j, j + L < size_ ? ones : last_ones);
+        }
       }
     }
   }
 
  private:
+  static Packet<float> first_lanes(Size count) {
+    return Eigen::internal::pcmp_lt(Eigen::internal::plset<Packet<float>>(0), splat(float(count)));
+  }
+
+  // Each line is copied in whole packets, and the next one overwrites what was too much.
+  void read(Size corner, float* to) const {
+    const Size line = image_.width * image_.channels, end = image_.height * line;
+    for (Size y = 0, at = corner * image_.channels; y < size_; ++y, at += line, to += run_) {
+      copy_run(image_.pixels + at, std::min(padded<float>(run_), end - at), to);
+    }
+    store(to, splat(0.0f));
+  }
+
+  // For one packet of every patch.
+  void centre_and_turn(Size j) {
+    const Size count = gram_.rows;
+    Packet<float> mean = splat(0.0f);
+    for (Size k = 0; k < count; ++k) mean = padd(mean, load(patches_.row(k) + j));
+    store(mean_.data + j, mean = pmul(mean, splat(1.0f / count)));
+    for (Size first = 0; first < count; first += L) {
+      Eigen::internal::PacketBlock<Packet<float>, L> block;
+      RANKFILL_UNROLL
+      for (int i = 0; i < L; ++i) {
+        float* const at = patches_.row(first + i) + j;
+        block.packet[i] = first + i < count ? Eigen::internal::psub(load(at), mean) : splat(0.0f);
+        store(at, block.packet[i]);
+      }
+      Eigen::internal::ptranspose(block);
+      RANKFILL_UNROLL
+      for (int i = 0; i < L; ++i) store(turned_.row(j + i) + first, block.packet[i]);
+    }
+  }
+
   const Image& image_;
   const Size size_, run_;
   Table<float> patches_, turned_, shrunk_, gram_, filter_, mean_, spare_;
@@ -103,8 +115,9 @@ Canvas canvas_for(const Image& image, View<std::int32_t> groups, Size size) {
       left = std::min(left, x), right = std::max(right, x + size);
     }
   }
-  Canvas canvas{top, left, Table<float>(bottom - top, (right - left) * image.channels),
-                Table<float>(bottom - top, right - left)};
+  Canvas canvas{top, left, Table<float>(bottom - top, (right - left) * image.channels + L),
+                Table<float>(bottom - top, right - left + L)};
+  canvas.sums.cols -= L, canvas.counts.cols -= L;  // room for the last packet of a line
   std::fill_n(canvas.sums.data, canvas.sums.rows * canvas.sums.stride, 0.0f);
   std::fill_n(canvas.counts.data, canvas.counts.rows * canvas.counts.stride, 0.0f);
   return canvas;

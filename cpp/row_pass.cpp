@@ -22,13 +22,15 @@ double RowPass<T>::over(const RowTargets<T>& row, Size begin, Size end, const T*
     });
     loss += predux(totals.squares);
     if (Sums >= 1 && biased) sum[rank] += predux(totals.values);
-    if (Sums == 2 && biased) squares[rank] += row.weighted() ? predux(totals.weights) : T(run.count);
+    if (Sums == 2 && biased)
+      squares[rank] += row.weighted() ? predux(totals.weights) : T(run.count);
   }
   return loss;
 }
 
-#define PASS(T, Residual, Sums)                                                               \
-  template double RowPass<T>::over<Residual, Sums>(const RowTargets<T>&, Size, Size, const T*, T*, bool) const;
+#define PASS(T, Residual, Sums)                                                                    \
+  template double RowPass<T>::over<Residual, Sums>(const RowTargets<T>&, Size, Size, const T*, T*, \
+                                                   bool) const;
 #define INSTANTIATE(T) \
   PASS(T, true, 0) PASS(T, true, 1) PASS(T, true, 2) PASS(T, false, 0) PASS(T, false, 1)
 INSTANTIATE(float)

@@ -52,7 +52,7 @@ class RowTargets {
     }
     for_pieces(size, [&](Size begin, Size end) {
       const Size n = end - begin;
-      T *__restrict t = targets_.data() + begin, *__restrict w = weights_.data() + begin;
+      T* __restrict t = targets_.data() + begin, * __restrict w = weights_.data() + begin;
       const std::int32_t* columns = index_.columns + first + begin;
       index_.read_values(first + begin, n, t);
       if (const T* bias = other_bias_) {

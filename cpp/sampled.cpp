@@ -1,4 +1,4 @@
-// Single passes over observed entries: statistics, residuals, predictions and sparse products.
+// Single passes over observed entries: statistics, residuals and predictions.
 #include <cmath>
 #include <stdexcept>
 
@@ -93,7 +93,8 @@ double residuals(const Index& index, const Factors<T>& model, T* out) {
         return r;
       };
       loss += predux(row.with_weights(0, [&](auto weights) RANKFILL_INLINE {
-        return scan_rows<0, T>(right, row.run(0, row.count, distant), left.row(i), weights, residual)
+        return scan_rows<0, T>(right, row.run(0, row.count, distant), left.row(i), weights,
+                               residual)
             .squares;
       }));
       for (Size e = 0; out && e < row.count; ++e) out[first + e] = w[e] * found[e];
@@ -140,44 +141,10 @@ void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View
   });
 }
 
-template <class T>
-void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pattern) {
-  const Size readable = is_distant(x) ? index.size() : 0;
-  const auto add_run = [&](Size begin, Size end, T* sum) {
-    alignas(kCacheLine) T spare[kChunk];
-    for (Size first = begin; first < end; first += kChunk) {
-      const Size count = std::min(kChunk, end - first);
-      const T* coefficients = spare;
-      if (!pattern) {
-        coefficients = index.values_at(first, count, spare);
-      } else if (index.weights) {
-        index.read_weights(first, count, spare);
-      } else {
-        set_all<T>(1, spare, count);
-      }
-      add_rows<T>(x, {index.columns + first, count, readable - first}, coefficients, sum);
-    }
-    return 0.0;
-  };
-  const auto row_product = [&](Size i, const Buffer<T>& scratch) {
-    out.fetch_after(i);
-    T* sum = out.stride == x.stride ? out.row(i) : scratch.data();
-    set_all<T>(0, sum, x.stride);
-    const Size first = index.offsets[i];
-    sum_over_pieces(
-        index.offsets[i + 1] - first, sum, x.stride,
-        [&](Size begin, Size end, T* into) { return add_run(first + begin, first + end, into); });
-    if (out.stride != x.stride) std::copy_n(sum, out.cols, out.row(i));
-    return 0.0;
-  };
-  sum_over_rows(index, x.stride, x.stride, [&] { return Buffer<T>(x.stride); }, row_product);
-}
-
 #define INSTANTIATE(T)                                                                    \
   template double residuals(const Index&, const Factors<T>&, T*);                         \
   template void predict(const std::int32_t*, const std::int32_t*, Size, View<T>, View<T>, \
-                        const Baseline&, T*);                                             \
-  template void sparse_product(const Index&, const Table<T>&, View<T>, bool);
+                        const Baseline&, T*);
 INSTANTIATE(float)
 INSTANTIATE(double)
 

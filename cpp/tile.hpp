@@ -43,12 +43,19 @@ EIGEN_ALWAYS_INLINE void multiply_tile(const View<T>& a, Size first, Size rows, 
   }
 }
 
-// c (+)= alpha a b. The rows of b and c are contiguous and padded.
+// c (+)= alpha a b. The rows of b and c are contiguous and padded. Between tiles it fetches `next`,
+// whose rows are contiguous.
 template <class T>
-void multiply_block(const View<T>& a, const View<T>& b, const View<T>& c, T alpha, bool keep) {
+void multiply_block(const View<T>& a, const View<T>& b, const View<T>& c, T alpha, bool keep,
+                    const View<T>& next = {}) {
   for_panels<T, kRegisters == 32 ? 4 : 3>(padded<T>(b.cols), [&](auto packets, Size at) {
     constexpr int P = packets, Rows = std::min(8, kRegisters * 3 / 4 / P);
-    for (Size i = 0; i < a.rows; i += Rows) {
+    for (Size i = 0, fetched = at ? next.rows : 0; i < a.rows; i += Rows) {
+      for (; fetched < next.rows && fetched * a.rows < (i + Rows) * next.rows; ++fetched) {
+        for (Size j = 0; j < next.cols; j += kCacheLine / sizeof(T)) {
+          RANKFILL_PREFETCH(next.row(fetched) + j);
+        }
+      }
       multiply_tile<T, Rows, P>(a, i, std::min<Size>(Rows, a.rows - i), b.data + at, b.stride,
                                 c.row(i) + at, c.stride, alpha, keep);
     }
@@ -56,8 +63,8 @@ void multiply_block(const View<T>& a, const View<T>& b, const View<T>& c, T alph
 }
 
 extern template void multiply_block(const View<float>&, const View<float>&, const View<float>&,
-                                    float, bool);
+                                    float, bool, const View<float>&);
 extern template void multiply_block(const View<double>&, const View<double>&, const View<double>&,
-                                    double, bool);
+                                    double, bool, const View<double>&);
 
 }  // namespace rankfill

@@ -116,6 +116,24 @@ py::object py_scatter(py::object a, py::object centres, py::object groups) {
   });
 }
 
+void py_add_normals(py::object cells, py::array row_scales, py::array col_scales,
+                    std::uint64_t seed) {
+  const View<double> view = matrix_of<double>(writable(cells));
+  const double *rows = vector_of<double>(row_scales, view.rows),
+               *cols = vector_of<double>(col_scales, view.cols);
+  without_gil([&] { add_normals(view, rows, cols, seed); });
+}
+
+py::object py_correlate(py::object covariances, py::object z) {
+  return by_dtype(covariances, [&](auto zero) {
+    const View<double> view = matrix_of<double>(writable(z));
+    const auto packed =
+        matrix_of<decltype(zero)>(covariances, view.rows, view.cols * (view.cols + 1) / 2);
+    without_gil([&] { correlate(packed, view); });
+    return py::none();
+  });
+}
+
 template <class T>
 Difference<T> difference_of(py::handle cells, py::handle left, py::handle right) {
   const View<T> x = matrix_of<T>(cells), u = strided_of<T>(left, x.rows);
@@ -173,12 +191,17 @@ py::object py_large_residuals(py::array cells, py::object left, py::object right
 }
 
 py::object py_largest_residuals(py::object cells, py::object left, py::object right, Size count,
-                                bool symmetric) {
+                                bool symmetric, py::object less) {
   return by_dtype(cells, [&](auto zero) {
     using T = decltype(zero);
     const Difference<T> d = difference_of<T>(cells, left, right);
     require(count >= 0, "the count is negative");
-    const Largest found = without_gil([&] { return largest_residuals(d, count, symmetric); });
+    const Index entries = less.is_none() ? Index() : index_of(less);
+    require(!entries.offsets || (entries.rows == d.x.rows && entries.cols == d.x.cols),
+            "the shapes differ");
+    const Largest found = without_gil([&] {
+      return largest_residuals(d, count, symmetric, entries.offsets ? &entries : nullptr);
+    });
     return py::make_tuple(py::array_t<std::int64_t>(found.places.size(), found.places.data()),
                           found.rest);
   });
@@ -214,6 +237,7 @@ Operator<T> operator_of(py::handle object) {
          {},
          base.attr("entries").is_none() ? double(rows) * cols
                                         : kEntryCost * base.attr("entries").cast<double>()};
+    a.by_vector = base.attr("by_vector").cast<bool>();
   }
   if (!object.attr("left").is_none()) {
     a.left = strided_of<T>(object.attr("left"), a.rows);
@@ -267,6 +291,8 @@ void bind_dense(py::module_& m) {
   m.def("inner", py_inner, "a"_a, "b"_a, "weights"_a = py::none());
   m.def("column_moments", py_column_moments, "a"_a);
   m.def("scatter", py_scatter, "a"_a, "centres"_a, "groups"_a = py::none());
+  m.def("add_normals", py_add_normals, "cells"_a, "row_scales"_a, "col_scales"_a, "seed"_a);
+  m.def("correlate", py_correlate, "covariances"_a, "z"_a);
   m.def("pursuit_step", py_pursuit_step, "cells"_a, "left"_a, "right"_a, "dual"_a, "target"_a,
         "limit"_a, "slack"_a, "carry"_a);
   m.def("trim_residuals", py_trim_residuals, "cells"_a, "left"_a, "right"_a, "row_limits"_a,
@@ -274,7 +300,7 @@ void bind_dense(py::module_& m) {
   m.def("large_residuals", py_large_residuals, "cells"_a, "left"_a, "right"_a, "row_limits"_a,
         "col_limits"_a);
   m.def("largest_residuals", py_largest_residuals, "cells"_a, "left"_a, "right"_a, "count"_a,
-        "symmetric"_a = false);
+        "symmetric"_a = false, "less"_a = py::none());
   m.def("truncated_svd", py_svd<false>, "operator"_a, "k"_a, "floor"_a = -1.0, "tol"_a = 0.0,
         "max_steps"_a = 1000, "start"_a = py::none(), "seed"_a = 0);
   m.def("threshold", py_svd<true>, "operator"_a, "k"_a, "tau"_a, "tol"_a = 0.0,

@@ -294,6 +294,17 @@ def test_passes_over_cells(rng, dtype, shape, rank):
     compare(kernels.large_residuals, holed, left, right, *limits)
     for count in (0, 7, m * n // 3, m * n):
         compare(kernels.largest_residuals, whole, left, right, count, count % 2 == 1, rtol=rtol)
+    less = kernels.large_residuals(holed, left, right, *limits)
+    compare(
+        kernels.largest_residuals,
+        whole,
+        left,
+        right,
+        7,
+        False,
+        less._replace(values=less.values / 2),
+        rtol=rtol,
+    )
 
 
 @pytest.mark.parametrize(("shape", "size"), [((3, 3, 1), 3), ((40, 75, 3), 9), ((20, 21, 4), 4)])

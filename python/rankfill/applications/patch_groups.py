@@ -41,10 +41,33 @@ def fill_by_patches(image: Array, missing: Array, runs: list[Run], progress: Pro
     # In a very smooth image, the usual noise would drown what detail there is.
     roughness = math.sqrt(np.mean(laplacian(filled)[~missing] ** 2, dtype=np.float64))
     unit = min(1.0, max((roughness / 0.03) ** 1.5, 0.05))
+    effort = 0.36 + _crowding(missing) + 2 * max(roughness - 0.15, 0)
+    runs = [_shortened(run, effort) for run in runs]
     values = np.mean([_run(filled, missing, run, unit, progress) for run in runs], axis=0)
     progress.close()
     filled[missing] = values + _SMOOTH_SHARE * (filled[missing] - values)
     return filled
+
+
+def _crowding(missing: Array) -> float:
+    """The share of the missing values whose neighbour below, or to the right, is missing too.
+
+    One wide hole makes it 1, however many lone ones there are.
+    """
+    if not _touching(np.asarray(~missing.any(axis=2)), min(5, *missing.shape[:2])).all():
+        return 1.0
+    pairs = missing[1:] & missing[:-1], missing[:, 1:] & missing[:, :-1]
+    return float(max(map(np.count_nonzero, pairs)) / np.count_nonzero(missing))
+
+
+def _shortened(run: Run, effort: float) -> Run:
+    """Lone holes in a photo start near their end, so they need fewer rounds, noise and momentum."""
+    share = min(1.0, max(effort, 8 / run.rounds))
+    return run._replace(
+        rounds=round(run.rounds * share),
+        first_noise=run.first_noise * math.sqrt(share),
+        momentum=run.momentum * share**0.2,
+    )
 
 
 def _run(start: Array, missing: Array, run: Run, unit: float, progress: Progress) -> Array:
@@ -68,9 +91,9 @@ def _run(start: Array, missing: Array, run: Run, unit: float, progress: Progress
     return np.asarray(values)
 
 
-def _touching(missing: Array, size: int) -> Array:
-    """For each corner, whether its patch has a missing pixel."""
-    totals = np.pad(missing.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32), (1, 0))
+def _touching(marked: Array, size: int) -> Array:
+    """For each corner, whether its patch has a marked pixel."""
+    totals = np.pad(marked.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32), (1, 0))
     bands = totals[size:] - totals[:-size]
     return np.asarray(bands[:, size:] > bands[:, :-size])
 

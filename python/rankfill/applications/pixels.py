@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from rankfill import checks
+from rankfill import checks, kernels
 from rankfill.checks import Array
 
 
@@ -55,18 +56,21 @@ def psnr(reference: Any, image: Any, peak: float | None = None) -> float:
         low, high = sorted(float(np.abs(side).max()) for side in (truth, estimate))
         if 0 < low <= 1 and high > 30:
             raise ValueError("one image runs to 1 and the other to hundreds; put them on one scale")
-    if peak is not None:
-        peak = checks.number("peak", peak)
-    elif truth.dtype.kind != "f" and truth.itemsize <= 2:
-        peak = 256**truth.itemsize - 1
-    elif truth.dtype.kind == "f" and truth.min() > -0.01 and truth.max() < 1.01:
-        peak = 1.0
-    if not peak:
-        raise ValueError("the reference's dtype and values do not say what white is; give peak")
-    with np.errstate(invalid="ignore"):
-        gaps = np.subtract(estimate, truth, dtype=np.float64).ravel()
-    gaps *= 1 / peak
-    error = float(np.einsum("i,i", gaps, gaps)) / len(gaps)
+    given = None if peak is None else checks.number("peak", peak)
+    if given is None and truth.dtype.kind != "f":
+        given = 256**truth.itemsize - 1 if truth.itemsize <= 2 else 0
+    # Band by band, each pixel is read from memory once.
+    error, step = 0.0, 2**15 // truth[0].size + 1
+    with np.errstate(invalid="ignore"), kernels.use() if step < len(truth) else nullcontext():
+        for at in range(0, len(truth), step):
+            band = truth[at : at + step]
+            if given == 0 or (given is None and not (band.min() > -0.01 and band.max() < 1.01)):
+                raise ValueError(
+                    "the reference's dtype and values do not say what white is; give peak"
+                )
+            gaps = np.subtract(estimate[at : at + step], band, dtype=np.float64).ravel()
+            gaps = gaps if given is None else np.multiply(gaps, 1 / given, out=gaps)
+            error += float(gaps @ gaps) / truth.size
     if not math.isfinite(error):
         checks.finite("image", estimate)
         checks.finite("reference", truth)

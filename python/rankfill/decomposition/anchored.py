@@ -13,7 +13,7 @@ from rankfill import checks, kernels, lapack
 from rankfill.checks import Array
 from rankfill.decomposition import budgets
 from rankfill.decomposition.anchored_fit import Alternation, Budgets, Fitted
-from rankfill.decomposition.anchored_steps import Corrected, best_edits
+from rankfill.decomposition.anchored_steps import Core, Corrected, best_edits
 from rankfill.decomposition.anchors import Anchors, Spikes
 from rankfill.decomposition.inputs import Whole, full_matrix, near_unit
 from rankfill.decomposition.result import Decomposition
@@ -113,7 +113,7 @@ def anchored_low_rank_projection(
     >>> anchored_low_rank_projection(np.diag([1.0, 2, 3]), e1, e1, 1).to_dense().diagonal().round(9)
     array([1., 0., 3.])
     """
-    cells = full_matrix("X", X).cells
+    cells, unit, _ = near_unit("X", X)
     bases = [checks.finite(name, checks.matrix(name, side)) for name, side in (("u", u), ("v", v))]
     shapes, rank = [side.shape for side in bases], bases[0].shape[1]
     if shapes != [(side, rank) for side in cells.shape] or rank > min(cells.shape):
@@ -124,7 +124,7 @@ def anchored_low_rank_projection(
         if rank and min(np.linalg.matrix_rank(side) for side in bases) < rank:
             raise ValueError("the columns of u, and those of v, must be linearly independent")
         u, v = (kernels.orthonormalize(side, cells.dtype) for side in bases)
-        anchors, (cells, unit) = Anchors(u, v), near_unit(cells)
+        anchors = Anchors(u, v)
         count = checks.integer("extra_rank", extra_rank, 0, anchors.room)
         core = Corrected(cells, Spikes(), anchors).extended(
             count, 0, checks.generator(random_state)
@@ -145,8 +145,7 @@ def sparse_edit_projection(
     """
     from scipy.sparse import coo_array
 
-    whole = full_matrix("X", X).cells
-    cells, unit = near_unit(whole)
+    cells, unit, _ = near_unit("X", X)
     old = coo_array(
         checked_sparse(anchor) if is_sparse(anchor) else checks.matrix("anchor", anchor), copy=True
     )
@@ -157,7 +156,7 @@ def sparse_edit_projection(
     sparse = Spikes.of(old.row, old.col, values, old.shape, False)
     anchors = Anchors.none(cells, False, False)._replace(sparse=sparse)
     with kernels.use(backend, n_threads):
-        nothing = Corrected(cells, Spikes(), anchors).core(anchors.u, anchors.v)
+        nothing = Core(anchors.u, np.zeros((0, 0), cells.dtype), anchors.v)
         found, _ = best_edits(
             cells, nothing, anchors, checks.integer("edits", edits, 0, cells.size)
         )
@@ -211,7 +210,7 @@ class Transfer:
         folds: Callable[[], Sequence[budgets.Fold]] | None = None,
     ) -> Decomposition:
         """Without `folds`, budgets are validated on noisy copies of the target."""
-        cells, unit = near_unit(target.cells)
+        cells, unit, _ = near_unit("X", target.cells)
         anchors = anchors._replace(
             sparse=Spikes(anchors.sparse.places, anchors.sparse.values / unit)
         )

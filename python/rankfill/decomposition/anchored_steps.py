@@ -10,6 +10,7 @@ from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.decomposition.anchors import Anchors, Spikes
 from rankfill.linalg import LowRank
+from rankfill.linalg.operators import borrowed_index
 
 
 class Core(NamedTuple):
@@ -133,16 +134,12 @@ def residuals(cells: Array, low_rank: Core, anchors: Anchors, places: Array) -> 
 
 def best_edits(cells: Array, low_rank: Core, anchors: Anchors, count: int) -> tuple[Spikes, float]:
     """The sparse step: the `count` largest cells of Y - L - S0, in order, and the squares of the rest."""
-    old = anchors.sparse.places
-    largest, rest = kernels.largest_residuals(
-        cells, *low_rank.factors(), count + len(old), anchors.symmetric
+    old = anchors.sparse.to_csr(cells, anchors.symmetric) if len(anchors.sparse.places) else None
+    places, rest = kernels.largest_residuals(
+        cells,
+        *low_rank.factors(),
+        count,
+        anchors.symmetric,
+        old if old is None else borrowed_index(old),
     )
-    # The kernel knows nothing of S0, so its cells are weighed here.
-    unseen = np.setdiff1d(old, largest, assume_unique=True)
-    plain = residuals(cells, low_rank, anchors._replace(sparse=Spikes()), unseen)
-    places = np.append(largest, unseen)
-    values = residuals(cells, low_rank, anchors, places)
-    squares = weights(places, anchors) * values**2
-    order = np.argsort(-squares, kind="stable")[: np.count_nonzero(squares)]
-    rest += squares[order[count:]].sum() - weights(unseen, anchors) @ plain**2
-    return Spikes(places[order[:count]], values[order[:count]]), max(float(rest), 0.0)
+    return Spikes(places, residuals(cells, low_rank, anchors, places)), rest

@@ -107,10 +107,13 @@ class _Hankel:
 
     def matmat(self, block: Array) -> Array:
         """Row i of the product is sum_j x[i + j] block[j]; the same serves the transpose."""
-        spectra = self._fft.rfft(block.T, self._size).conj() * self._spectrum
-        return np.asarray(
-            self._fft.irfft(spectra, self._size)[:, : len(self.counts) - len(block) + 1].T
-        )
+        with self._fft.set_workers(kernels.thread_count() if block.size > 20_000 else 1):
+            lines = np.zeros((block.shape[1], self._size))
+            lines[:, : len(block)] = block.T
+            spectra = self._fft.rfft(lines)
+            np.multiply(np.conjugate(spectra, out=spectra), self._spectrum, out=spectra)
+            product = self._fft.irfft(spectra, self._size, overwrite_x=True)
+        return np.asarray(product[:, : len(self.counts) - len(block) + 1].T)
 
     rmatmat = matmat
 

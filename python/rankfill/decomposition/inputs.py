@@ -72,10 +72,9 @@ def full_matrix(
     name: str, data: Any, dtype: DTypeLike | None = None, symmetric: bool = False
 ) -> Whole:
     """A matrix without holes, whose rows are contiguous."""
-    whole = whole_matrix(name, data, dtype)
-    cells = whole.cells if whole.cells.strides[1] == whole.cells.itemsize else whole.cells.copy()
-    if not np.isfinite(kernels.column_moments(cells)[0]).all():
-        refuse_holes(name, cells)
+    whole = _by_rows(whole_matrix(name, data, dtype))
+    cells = whole.cells
+    _finite_moments(name, cells)
     if symmetric:
         if len(cells) != cells.shape[1]:
             raise ValueError(
@@ -83,14 +82,44 @@ def full_matrix(
             )
         slack = np.finfo(cells.dtype).eps ** 0.5 * np.abs(cells).max()
         checks.refuse(name, cells, np.abs(cells - cells.T) > slack, "unlike its mirror image")
-    return whole._replace(cells=cells)
+    return whole
 
 
-def near_unit(cells: Array) -> tuple[Array, float]:
-    """``cells / unit, unit``, with a power of two that keeps squares in range. Usually it is 1."""
-    means, squares = kernels.column_moments(cells)
+class Scaled(NamedTuple):
+    """The matrix is `unit` times `cells`."""
+
+    cells: Array
+    unit: float  # a power of two that keeps squares in range; usually 1
+    energy: float  # the sum of the squares of the cells
+
+
+def near_unit(name: str, data: Any) -> Scaled:
+    """The cells of `full_matrix`, scaled if they need it."""
+    cells = _by_rows(whole_matrix(name, data)).cells
+    if 1e-20 < (energy := _energy(name, cells)) / cells.size < 1e20:
+        return Scaled(cells, 1.0, energy)
+    unit = power_of_two(float(np.abs(cells).max()))
+    return Scaled(cells := cells / unit, unit, _energy(name, cells))
+
+
+def power_of_two(size: float) -> float:
+    """The largest that is not above `size`. Dividing by it changes no digit."""
+    return math.ldexp(1, math.frexp(size)[1] - 1)
+
+
+def _by_rows(whole: Whole) -> Whole:
+    cells = whole.cells
+    return whole if cells.strides[1] == cells.itemsize else whole._replace(cells=cells.copy())
+
+
+def _finite_moments(name: str, cells: Array) -> Array:
+    moments = kernels.column_moments(cells)
+    if not np.isfinite(moments[0]).all():
+        refuse_holes(name, cells)
+    return moments
+
+
+def _energy(name: str, cells: Array) -> float:
+    means, squares = _finite_moments(name, cells)
     with np.errstate(over="ignore"):
-        if 1e-20 < np.mean(means**2 + squares / len(cells)) < 1e20:
-            return cells, 1.0
-    unit = math.ldexp(1, math.frexp(float(np.abs(cells).max()))[1] - 1)
-    return cells / unit, unit
+        return float(len(cells) * (means @ means) + squares.sum())

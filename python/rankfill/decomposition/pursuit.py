@@ -32,10 +32,13 @@ def pursue(
     loop = Loop(controls)
     for _ in loop:
         left, right, s = shrink(target, tau)
+        last = step
         step = kernels.pursuit_step(x.cells, left, right, dual, target, lam * tau, mu / tau, carry)
         objective = float(s.sum()) + lam * step.loss
         # Neither residual is measured against X, whose norm one gross error can set.
         primal = math.sqrt(step.violation / max(float(s @ s), x.size**2 * x.known))
+        if not mu and _only_rounding_is_left(x, last, step, lam * tau):
+            primal = 0.0
         change = math.sqrt(step.movement / step.dual) if step.dual else 0.0
         loop.record(objective, controls.tol * max(primal / tol, change / schedule.dual_tol))
         tau, carry = tau * carry, schedule.factor(primal, change)
@@ -47,6 +50,18 @@ def pursue(
     low_rank = LowRank(kernels.orthonormalize(left, dtype), s, right.T)
     rank = int(np.count_nonzero(s > tol * s.max(initial=0)))
     return low_rank.leading(rank), sparse, loop.report(objective)
+
+
+def _only_rounding_is_left(
+    x: Corrupted, last: kernels.Pursued, step: kernels.Pursued, limit: float
+) -> bool:
+    """Whether the violation has stalled, lies on all cells alike, and is within their last digit.
+
+    Going on would move that rounding into L and S, and leave neither low-rank nor sparse.
+    """
+    stalled = abs(step.violation - last.violation) < 0.02 * step.violation
+    dense = step.worst**2 < 900 * step.violation / x.known
+    return stalled and dense and 4 * step.worst < limit and step.worst < 2 * x.last_digit()
 
 
 class _Schedule:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rankfill import checks, kernels
 from rankfill.checks import Array
-from rankfill.decomposition.inputs import full_matrix, near_unit
+from rankfill.decomposition.inputs import Scaled, full_matrix, near_unit
 from rankfill.decomposition.samples import Samples
 from rankfill.linalg import LowRank, direct, threshold
 from rankfill.linalg.noise import noise_level
@@ -56,16 +56,15 @@ def approximate(
     if (rank is None) == (error is None):
         raise ValueError("give either the rank or the allowed error")
     with kernels.use(**machine):
-        cells, unit = (A, 1.0) if is_sparse(A) else near_unit(full_matrix("A", A).cells)
-        samples, most = Samples(cells), min(cells.shape)
-        total = float(samples.squares.sum() + cells.shape[0] * samples.mean @ samples.mean)
+        cells, unit, total = _sparse(A) if is_sparse(A) else near_unit("A", A)
+        most, dtype = min(cells.shape), checks.float_dtype(None, cells.dtype)
         allowed = 0.0 if error is None else checks.number("error", error) ** 2 * total
-        allowed = max(allowed, (30 * float(np.finfo(samples.dtype).eps)) ** 2 * total)
+        allowed = max(allowed, (30 * float(np.finfo(dtype).eps)) ** 2 * total)
         k = min(most, 16 if rank is None else checks.integer("rank", rank, 0, most) + 1)
         while True:
-            found = leading_triplets(samples.data, k, Iteration.of(tol, 1000, random_state))
+            found = leading_triplets(cells, k, Iteration.of(tol, 1000, random_state))
             # What lies beyond each rank is summed from the small end, so that no digits cancel.
-            squares = np.append(np.square(found.s, dtype=np.float64), _rest(samples, found, total))
+            squares = np.append(np.square(found.s, dtype=np.float64), _rest(cells, found, total))
             tails = np.cumsum(squares[::-1])[::-1]
             if rank is not None or k == most or tails[k - 1] <= allowed:
                 break
@@ -76,14 +75,20 @@ def approximate(
     return Approximation(found._replace(s=found.s * unit).leading(rank), *errors)
 
 
-def _rest(samples: Samples, found: LowRank, total: float) -> float:
+def _sparse(A: Any) -> Scaled:
+    samples = Samples(A)
+    total = samples.squares.sum() + A.shape[0] * samples.mean @ samples.mean
+    return Scaled(samples.data, 1.0, float(total))
+
+
+def _rest(cells: Any, found: LowRank, total: float) -> float:
     """|A - found|^2"""
     if found.rank == min(found.shape):
         return 0.0
     rest = max(total - float(np.square(found.s, dtype=np.float64).sum()), 0.0)
-    if samples.sparse or rest > 1e-2 * total:
+    if is_sparse(cells) or rest > 1e-2 * total:
         return rest
-    return kernels.largest_residuals(samples.data, *found.factors(), 0)[1]
+    return kernels.largest_residuals(cells, *found.factors(), 0)[1]
 
 
 def denoise(A: Any, noise: float | None = None, **machine: Unpack[Machine]) -> Denoised:

@@ -8,7 +8,13 @@ from rankfill.kernels.backend import (
     thread_count,
     use,
 )
-from rankfill.kernels.cells import large_residuals, largest_residuals, pursuit_step, trim_residuals
+from rankfill.kernels.cells import (
+    Pursued,
+    large_residuals,
+    largest_residuals,
+    pursuit_step,
+    trim_residuals,
+)
 from rankfill.kernels.dense import (
     add_product,
     column_moments,
@@ -21,6 +27,7 @@ from rankfill.kernels.dense import (
     scaled,
     scatter,
 )
+from rankfill.kernels.draws import add_normals, correlate
 from rankfill.kernels.hessian import reduced_hessian
 from rankfill.kernels.index import Index, build_index, index_cells, transpose
 from rankfill.kernels.labels import encode_keys, has_padded_number
@@ -48,10 +55,12 @@ __all__ = [
     "Callbacks",
     "Index",
     "Operator",
+    "Pursued",
     "SgdSide",
     "Sparse",
     "Summary",
     "Svd",
+    "add_normals",
     "add_product",
     "backend_name",
     "build_facts",
@@ -59,6 +68,7 @@ __all__ = [
     "column_moments",
     "combine_values",
     "convert",
+    "correlate",
     "doubts",
     "draw_entries",
     "encode_keys",

@@ -1,10 +1,12 @@
 """The extension. Each kernel has the signature of its twin, which defines it."""
 
+from rankfill.kernels import add_normals as add_normals
 from rankfill.kernels import add_product as add_product
 from rankfill.kernels import build_index as build_index
 from rankfill.kernels import column_moments as column_moments
 from rankfill.kernels import combine_values as combine_values
 from rankfill.kernels import convert as convert
+from rankfill.kernels import correlate as correlate
 from rankfill.kernels import doubts as doubts
 from rankfill.kernels import draw_entries as draw_entries
 from rankfill.kernels import encode_keys as encode_keys

@@ -89,15 +89,23 @@ def large_residuals(
 
 @kernel
 def largest_residuals(
-    cells: Array, left: Array, right: Array, count: int, symmetric: bool = False
+    cells: Array,
+    left: Array,
+    right: Array,
+    count: int,
+    symmetric: bool = False,
+    less: Index | None = None,
 ) -> tuple[Array, float]:
     """The flat places of the `count` largest residuals that are not zero, largest first, and the sum
     of the squares of all others.
 
     If `symmetric`, a cell above the diagonal also stands for its mirror image, and counts twice. There
-    may be no holes.
+    may be no holes. The entries of `less` are taken off the residuals first.
     """
-    squares = (cells - left @ right.T) ** 2
+    residual = cells - left @ right.T
+    if less is not None:
+        residual[less.rows(), less.columns] -= less.values
+    squares = residual**2
     if symmetric:
         squares = np.triu(squares) + np.triu(squares, 1)
     order = np.argsort(-squares.ravel(), kind="stable")

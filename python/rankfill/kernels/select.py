@@ -9,7 +9,7 @@ from rankfill.kernels.backend import kernel
 from rankfill.kernels.index import Index
 
 
-def _mix(z: Array) -> Array:
+def mix(z: Array) -> Array:
     """The SplitMix64 generator's value at each position."""
     z = (z + 1) * 0x9E3779B97F4A7C15
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9
@@ -27,7 +27,7 @@ def draw_entries(
     either, or if the entry has no weight.
     """
     rows, cols = index.rows(), index.columns
-    draws = (_mix(row_keys[rows] + col_keys[cols]) >> 40).astype(np.float32) / np.float32(2**24)
+    draws = (mix(row_keys[rows] + col_keys[cols]) >> 40).astype(np.float32) / np.float32(2**24)
     draws[(draws >= np.minimum(row_limits[rows], col_limits[cols])) | (index.w(float) == 0)] = 1
     by_row, by_col = (np.zeros(side, np.float32) for side in index.shape)
     np.maximum.at(by_row, rows, draws)
@@ -56,8 +56,8 @@ def fingerprint(index: Index, transposed: bool) -> int:
     places = rows << 32 | cols
     if np.any(cols >= index.shape[1]) or np.any(places[1:] <= places[:-1]):
         raise ValueError("the positions are out of order")
-    hashes = _mix(cols << 32 | rows if transposed else places)
+    hashes = mix(cols << 32 | rows if transposed else places)
     for field in (index.values, index.weights):
         if field is not None:
-            hashes = _mix(hashes ^ field.astype(np.float64).view(np.uint64))
+            hashes = mix(hashes ^ field.astype(np.float64).view(np.uint64))
     return int(hashes.sum())

@@ -28,6 +28,7 @@ class Callbacks(NamedTuple):
     matmat: Callable[[Array], Array]
     rmatmat: Callable[[Array], Array]
     entries: int | None = None  # of a sparse matrix, by which its products cost less
+    by_vector: bool = False  # a product costs as much again for each further vector
 
 
 class Operator(NamedTuple):

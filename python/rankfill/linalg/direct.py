@@ -19,7 +19,7 @@ def suits(shape: Shape, k: int) -> bool:
     """Whether this is less work than Lanczos for k triplets, by rough counts of multiply-adds."""
     n, m = sorted(shape)
     direct = m * n * n / 2 + 12 * n**3
-    return n > 0 and direct < (10 * k + 250) * m * n + 60 * min(n, 3 * k + 64) ** 3
+    return n > 0 and direct < (8 * k + 160) * m * n + 60 * min(n, 3 * k + 64) ** 3
 
 
 def svd(a: Array, k: int, floor: float, tol: float) -> LowRank:
@@ -67,7 +67,35 @@ def values(a: Array, tol: float = 0.0) -> Array:
             return s
     if len(a) > 10 * a.shape[1]:
         return right_side(a, a.shape[1], -1.0, 0.0)[0]
-    return lapack.svd(a.astype(np.float64, copy=False), compute_uv=False)
+    a = a.astype(np.float64, copy=False)
+    found = _values_over_noise(a) if len(a) >= 2 * a.shape[1] >= 500 else None
+    return lapack.svd(a, compute_uv=False) if found is None else found
+
+
+def _values_over_noise(a: Array) -> Array | None:
+    """For a few large values above many alike ones, as of a signal with noise; otherwise None.
+
+    Without the large ones, the Gram matrix gives the others as exactly as bidiagonalising would.
+    """
+    n, operator, origin = a.shape[1], kernels.Operator(a, a.dtype), np.zeros(a.shape[1])
+    rough = kernels.truncated_svd(operator, 32, -1.0, 0.03, 3)
+    rank = int(np.count_nonzero(rough.s > 1.5 * rough.s[-1]))
+    if not 1e-50 < 1e-5 * rough.s[0] < rough.s[rank] < 1e50:
+        return None
+    means, squares = kernels.column_moments(a)
+    left_over = len(a) * means @ means + squares.sum() - rough.s[:rank] @ rough.s[:rank]
+    if rough.s[rank] ** 2 > 4 * left_over / (
+        n - rank
+    ):  # white noise peaks at under 3 times its mean
+        return None
+    u, s, v, _, converged = kernels.truncated_svd(operator, rank, -1.0, 0.0, 20, rough.v[:, :rank])
+    rest = kernels.expand(u * s, v, np.float64)
+    gram = _gram(np.subtract(a, rest, out=rest), origin) if converged else None
+    if gram is None:
+        return None
+    others = np.sqrt(np.maximum(lapack.eigvalsh(gram)[::-1][: n - rank], 0))
+    exact = others[0] ** 2 < 10 * rough.s[0] * others[-1]
+    return np.sort(np.append(s, others))[::-1].copy() if exact else None
 
 
 def _gram(a: Array, origin: Array) -> Array | None:

@@ -103,6 +103,6 @@ def _from_callbacks(matrix: Any, dtype: np.dtype[Any]) -> Operator:
         )
 
     shape = checks.matrix_shape(matrix.shape)
-    return Operator(
-        kernels.Callbacks(shape, checked(matrix.matmat), checked(matrix.rmatmat)), dtype
-    )
+    products = checked(matrix.matmat), checked(matrix.rmatmat)
+    # With short vectors, the call itself is the cost.
+    return Operator(kernels.Callbacks(shape, *products, by_vector=min(shape) > 2048), dtype)

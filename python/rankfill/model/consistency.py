@@ -22,7 +22,12 @@ def check_sizes(fit: Any) -> None:
     _expect_types((offsets, np.int64), (columns, np.int32), (fit.vt, fit.u.dtype))
     _expect_types((fit.row_bias, float), (fit.col_bias, float))
     in_order = offsets.shape == (m + 1,) and offsets[0] == 0 and np.all(np.diff(offsets) >= 0)
-    if not in_order or columns.shape != (offsets[-1],) or np.any((columns < 0) | (columns >= n)):
+    # Seen as unsigned, a negative position is a huge one.
+    if (
+        not in_order
+        or columns.shape != (offsets[-1],)
+        or (columns.size and columns.view(np.uint32).max() >= n)
+    ):
         raise ValueError("its observed positions are out of range")
     if isinstance(fit.fold_in, Posterior):
         posterior = fit.fold_in

@@ -6,7 +6,7 @@ import math
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -228,9 +228,8 @@ class Fit(Reported):
         if np.any(rows < 0) or np.any(cols < 0):
             raise ValueError("sample needs data whose rows and columns the fit has seen")
         rng = checks.generator(random_state)
-        draws = (
-            self.surface.clip(posterior.draw(rng)).take(rows, 0).take(cols, 1) for _ in range(n)
-        )
+        places: Any = ... if known is self.data else np.ix_(rows, cols)
+        draws = (self.surface.clip(posterior.draw(rng))[places] for _ in range(n))
         return [known.fill_from(draw) for draw in draws]
 
     def evaluate(self, held_out: object) -> Errors:
@@ -258,8 +257,8 @@ class Fit(Reported):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit for `rankfill.load`. It holds which cells were observed, not their values."""
-        seen = Pattern(self.seen.offsets, cast(Array, self._seen_rows()))
-        storage.write(path, replace(self, data=None, seen=seen))
+        seen = Pattern(self.seen.offsets, np.zeros(0, np.int32))
+        storage.write(path, replace(self, data=None, seen=seen), self._seen_rows())
 
     def _seen_rows(self) -> Rows:
         if self.data is not None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankfill import kernels, lapack
+from rankfill import kernels
 from rankfill.checks import Array
-from rankfill.kernels.posterior import pack, unpack
+from rankfill.kernels.posterior import pack
 from rankfill.model.features import Regression
 from rankfill.model.units import Units
 from rankfill.observations import Entries
@@ -71,25 +71,13 @@ class Side:
         return kernels.doubts(self.spreads, lines, other.means, others, self.full)
 
     def draw(self, rng: np.random.Generator, inflation: float) -> Array:
-        normal = inflation * rng.standard_normal(self.means.shape)
-        if not self.full:
-            return np.asarray(self.means + normal * np.sqrt(self.spreads))
-        # The coordinates differ by many orders of magnitude, so factor their correlations.
-        deviations = np.sqrt(self.variances(), dtype=np.float64) + 1e-150
-        correlations = (
-            unpack(self.spreads, self.size) / deviations[:, None] / deviations[:, :, None]
-        )
-        # Rounding may have left them a little short of positive definite.
-        eye, slack = np.eye(self.size), 8 * self.size * float(np.finfo(self.spreads.dtype).eps)
-        while True:
-            try:
-                roots = lapack.cholesky(correlations + slack * eye)
-                break
-            except np.linalg.LinAlgError:
-                if (slack := 100 * slack) > 1:
-                    raise
-        away = np.einsum("ikl,il->ik", roots, normal)
-        return np.asarray(self.means + deviations * away)
+        away = np.zeros(self.means.shape)
+        kernels.add_normals(away, np.ones(len(away)), np.full(self.size, inflation), _seed(rng))
+        if self.full:
+            kernels.correlate(np.ascontiguousarray(self.spreads), away)
+        else:
+            away *= np.sqrt(self.spreads)
+        return np.asarray(np.add(away, self.means, out=away))
 
 
 @dataclass(eq=False)
@@ -200,23 +188,23 @@ class Posterior:
         """One plausible matrix of new measurements, in the data's units."""
         rows, cols, inflation = self.rows, self.cols, self.multiplier(0.9) / 1.6449
         x, z = rows.draw(rng, inflation), cols.draw(rng, inflation)
-        factors = (
-            np.column_stack([own[:, :-1], *(own[:, -1], np.ones(len(own)))[::way]])
-            * side.scales[:, None]
-            for own, side, way in ((x, rows, 1), (z, cols, -1))
+        # y = (u, a, 1) . (v, 1, b), and two further coordinates carry the centres.
+        left, right = np.ones((len(x), rows.size + 3)), np.ones((len(z), rows.size + 3))
+        left[:, :-3], right[:, :-4], right[:, -3] = x, z[:, :-1], z[:, -1]
+        left[:, :-2] *= self.scale * rows.scales[:, None]
+        right[:, :-2] *= cols.scales[:, None]
+        left[:, -2], right[:, -1] = (
+            self.shift + self.scale * rows.centres,
+            self.scale * cols.centres,
         )
-        left, right = factors
-        left = np.column_stack(
-            [self.scale * left, self.shift + self.scale * rows.centres, np.ones(len(x))]
-        )
-        right = np.column_stack([right, np.ones(len(z)), self.scale * cols.centres])
-        cells = rng.standard_normal((len(x), len(z)))
-        cells *= (self.scale * inflation * rows.scales / np.sqrt(self.weight * rows.precision))[
-            :, None
-        ]
-        cells *= cols.scales / np.sqrt(cols.precision)
-        cells += kernels.expand(left, right, np.float64)
+        cells = kernels.expand(left, right, np.float64)
+        by_row = self.scale * inflation * rows.scales / np.sqrt(self.weight * rows.precision)
+        kernels.add_normals(cells, by_row, cols.scales / np.sqrt(cols.precision), _seed(rng))
         return cells
+
+
+def _seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**63))
 
 
 def _with_stranger(side: Side, origin: Array) -> Side:

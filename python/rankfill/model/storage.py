@@ -33,9 +33,11 @@ T = TypeVar("T")
 _hints = functools.cache(typing.get_type_hints)
 
 
-def write(path: str | os.PathLike[str], fit: object) -> None:
+def write(path: str | os.PathLike[str], fit: object, seen: Rows) -> None:
+    """The observed columns are taken from `seen`, since they may be on disk or on workers."""
     arrays: dict[str, Array | Rows] = {}
     description = {"format": _FORMAT, "version": VERSION, "fit": _encode(fit, "fit", arrays)}
+    arrays["fit.seen.columns.npy"] = seen
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(_DESCRIPTION, json.dumps(description))
         for name, array in arrays.items():
@@ -100,7 +102,7 @@ def _fields(kind: Any) -> list[str]:
 
 
 def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
-    if isinstance(value, np.ndarray | Rows):
+    if isinstance(value, np.ndarray):
         arrays[f"{name}.npy"] = value
         return f"{name}.npy"
     if isinstance(value, Axis):
