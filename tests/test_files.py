@@ -20,6 +20,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankfill as rf
 from problems import from_ratings, planted, ratings
 from rankfill.cli import main
+from rankfill.files import bulk, tables
 from rankfill.files.grammar import Grammar
 
 VALUES = (planted((30, 5), 1, observed=0.85, noise=0.1)[0] * [1, 1, 1, 1, 900]).round(2)
@@ -388,3 +389,48 @@ def test_an_odd_label_far_down_a_file_of_integers_stays_apart(run, label, value)
     lines = [f"{user},{item},{value}" for user in range(30) for item in range(10)]
     text = "\n".join(["user,item,rating", *lines, f"99,{label},{value}"])
     assert "connected parts: 2" in run("diagnose in.csv --long", text=text)
+
+
+def outcome(line, capsys):
+    Path("out.csv").write_text("")
+    return main(line.split()), capsys.readouterr().err, Path("out.csv").read_text()
+
+
+TALL = pd.DataFrame(
+    planted((260, 4), 1, observed=0.95, noise=0.1)[0].round(3), columns=list("abcd")
+)
+TALL = TALL.assign(count=np.arange(260) % 9, site="north", date=np.arange(45000, 45260))
+LATE = {
+    "plain": "1.50,2,3e0,4,5,NA,45300",
+    "short": "1,2",
+    "markers": "1,?,n/a,NULL,,south,45300",
+    "odd marker": "1,nUll,3,4,5,south,45300",
+    "word": "1,2,gone,4,5,south,45300",
+    "flag": "1,2,True,4,5,south,45300",
+    "infinite": "1,2,inf,4,5,south,45300",
+    "code": "1,2,3,4,007,south,45300",
+    "huge": "1,2,3,4,5,south,12345678901234567891",
+    "thousands": '1,"2,000",3,4,5,south,45300',
+    "extra": "1,2,3,4,5,south,45300,8",
+    "stray separator": "1,2,3,4,5,south,45300,",
+    "empty": ",,,,,,\n1,2,3,4,5,south,45300",
+    "blank": "\n1,2,3,4,5,south,45300",
+    "note": "Source: the lab",
+}
+
+
+@pytest.mark.parametrize("late", LATE)
+@pytest.mark.parametrize("command", ["complete --rank 1", "rpca --rank 1 --ignore b", "predict"])
+def test_a_tall_table_is_read_alike_either_way(run, monkeypatch, capsys, late, command):
+    if command == "predict":
+        run("complete in.csv --long --save model", text="u,i,r\nx,y,1\nx,z,2\nw,y,3\n")
+        command += " model"
+    Path("in.csv").write_text(TALL.to_csv(index=False, na_rep="NA") + LATE[late] + "\n")
+    line, quick, read = f"{command} in.csv -o out.csv", [], bulk.read_table
+    monkeypatch.setattr(bulk, "read_table", lambda *a: quick.append(read(*a)) or quick[-1])
+    found = outcome(line, capsys)
+    monkeypatch.setattr(tables, "_plain_head", lambda *_: None)
+    assert outcome(line, capsys) == found
+    if late in ("plain", "short", "markers", "code"):
+        assert found[0] == 0
+        assert quick[0] is not None

@@ -160,3 +160,15 @@ def test_what_may_mislead_gets_a_warning(rng):
         rf.robust_pca(rng.normal(size=(40, 40)))
     with pytest.warns(rf.DataWarning, match="no entry in column 1: L is zero"):
         rf.robust_pca(np.ones((5, 9)) * np.where(np.arange(9) == 1, np.nan, 1), 1)
+
+
+@pytest.mark.parametrize("form", ["%.2f", "%.5f", "%.4g"])
+@pytest.mark.parametrize("holes", [0, 0.1])
+def test_a_rounded_table_splits_like_the_clean_one(rng, form, holes):
+    truth = rng.normal(size=(160, 4)) @ rng.normal(size=(4, 120))
+    clean = truth + (rng.random(truth.shape) < 0.05) * rng.choice([-9, 9], truth.shape)
+    clean[rng.random(truth.shape) < holes] = np.nan
+    rounded = np.char.mod(form, clean).astype(float)
+    found, expected = rf.robust_pca(rounded), rf.robust_pca(clean)
+    assert (found.converged, found.rank, found.sparse.nnz) == (True, 4, expected.sparse.nnz)
+    assert np.abs(found.low_rank.to_dense() - truth).max() < 2 * np.nanmax(np.abs(rounded - clean))

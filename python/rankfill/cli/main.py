@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 import warnings
@@ -53,7 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """The command as a process. After Ctrl-C it waits for no LAPACK call that is still running."""
+    # Importing pandas and leaving would otherwise each spend a tenth of a second on finding no garbage.
+    gc.set_threshold(200_000)
     status = main()
+    gc.freeze()
     if status == _INTERRUPTED:
         os._exit(status)
     sys.exit(status)

@@ -106,7 +106,7 @@ def _wide_sheet(args: argparse.Namespace, reading: formats.Reading) -> Sheet:
     from rankfill.files import header, tables, wide
 
     try:
-        return tables.open_table(args.file, reading)
+        return tables.open_table(args.file, reading, numbers=not args.labels)
     except header.HeaderError:
         if not args.wide:
             wide.WideTable(

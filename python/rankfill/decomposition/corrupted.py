@@ -69,7 +69,7 @@ class Corrupted(NamedTuple):
 
     def last_digit(self) -> float:
         """The size of the last digit, if the cells were rounded to a number of decimals or of
-        significant digits, as in a text file. It is 0 for others, and where fewer than two digits are left."""
+        significant digits, as in a text file. It is 0 for others, and if under two digits are left."""
         sample = self.cells[:: len(self.cells) // 64 + 1, :: self.cells.shape[1] // 64 + 1]
         sizes = np.abs(sample[np.abs(sample) > 0], dtype=np.float64) * self.unit
         if len(sizes) < 16:

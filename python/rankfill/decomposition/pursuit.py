@@ -37,10 +37,10 @@ def pursue(
         objective = float(s.sum()) + lam * step.loss
         # Neither residual is measured against X, whose norm one gross error can set.
         primal = math.sqrt(step.violation / max(float(s @ s), x.size**2 * x.known))
-        if not mu and _only_rounding_is_left(x, last, step, lam * tau):
-            primal = 0.0
         change = math.sqrt(step.movement / step.dual) if step.dual else 0.0
-        loop.record(objective, controls.tol * max(primal / tol, change / schedule.dual_tol))
+        rounded = not mu and change < 0.01 and _only_rounding_is_left(x, last, step, lam * tau)
+        error = 0.0 if rounded else max(primal / tol, change / schedule.dual_tol)
+        loop.record(objective, controls.tol * error)
         tau, carry = tau * carry, schedule.factor(primal, change)
     # Off the support of S, the residual is at most the worst violation.
     floor = lam * mu if mu else max(2 * step.worst, x.precision * x.size)
@@ -59,9 +59,9 @@ def _only_rounding_is_left(
 
     Going on would move that rounding into L and S, and leave neither low-rank nor sparse.
     """
-    stalled = abs(step.violation - last.violation) < 0.02 * step.violation
+    stalled = abs(step.violation - last.violation) < 0.05 * step.violation
     dense = step.worst**2 < 900 * step.violation / x.known
-    return stalled and dense and 4 * step.worst < limit and step.worst < 2 * x.last_digit()
+    return stalled and dense and 2 * step.worst < limit and step.worst < 2 * x.last_digit()
 
 
 class _Schedule:

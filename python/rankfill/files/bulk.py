@@ -1,7 +1,7 @@
-"""The quick way through a long text file with one observation a line.
+"""The quick ways through a long text file, whose first lines have shown its layout.
 
-Labels must stay text until all are known, since 007 is not 7. They are read as fixed-width bytes; or
-as integers, if the file has no number that would lose anything by that.
+Labels and codes must stay text until all are known, since 007 is not 7. They are read as numbers only
+if the file has no number that would lose anything by that.
 """
 
 from __future__ import annotations
@@ -19,14 +19,46 @@ from rankfill.checks import Array
 from rankfill.files import formats
 from rankfill.files.delimited import TextFile
 from rankfill.files.grammar import HOLES
+from rankfill.files.header import Kinds
 from rankfill.files.sheet import Sheet, plain_index
 
 
-def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) -> Sheet | None:
-    """The row, column and value of every line from the one numbered `first`, whose cells are at `places`.
+def read_table(file: TextFile, head: Sheet, numbers: bool) -> Sheet | None:
+    """Every line from the first of `head`. With `numbers`, columns that hold nothing else get that type.
 
     None if a line is not as plain as those of `head`; the slow way then reads it, or names its fault.
     """
+    if file.separator == "::":
+        return None
+    width, typed = head.cells.shape[1], _numeric_places(file, head) if numbers else []
+    others = sorted(set(range(width)) - set(typed))
+    lines = _parse(
+        file, head, width, typed, dtype=dict.fromkeys(others, object), skip_blank_lines=False
+    )
+    if lines is None:
+        return None
+    values, last = lines.iloc[:, typed].to_numpy(np.float64), lines[width - 1]
+    if np.isinf(values).any() or (file.separator == " " and (last.isna() | last.isin([""])).any()):
+        return None
+    if typed:  # as one block, which is quick to take parts of
+        block = pd.DataFrame(values, lines.index, typed, copy=False)
+        lines = pd.concat([lines.iloc[:, others], block], axis=1).sort_index(axis=1)
+    sheet = replace(head, cells=lines, all_cells=file.cells if typed else None)
+    # A line with no number and under two words may be a note, or only keep others apart.
+    lacking = 2 * np.isnan(values).all(axis=1).astype(np.int32)
+    for place in others:
+        if lacking.max() > 0:
+            texts, codes = sheet.texts(place)
+            lacking -= (texts != "")[codes]
+    return None if lacking.max() > 0 else sheet
+
+
+def read_entries(file: TextFile, head: Sheet, places: Sequence[int]) -> Sheet | None:
+    """The row, column and value of every line from the first of `head`. Their cells are at `places`.
+
+    None if a line is not as plain as those of `head`; the slow way then reads it, or names its fault.
+    """
+    first = head.cells.index[0]
     doubled = 2 if file.separator == "::" else 1  # which is an empty cell between two colons
     width, (row, col, value) = (
         doubled * (max(file.widths[first - 1 :]) - 1) + 1,
@@ -34,31 +66,11 @@ def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) ->
     )
     longest = max(len(str(cell).encode()) for cell in head.cells[[0, 1]].to_numpy().ravel())
     labels = f"S{longest // 8 * 8 + 8 + 8 * (longest % 8 > 5)}"
-    holes = {form(hole) for hole in HOLES for form in (str, str.upper, str.title)} | {
-        "NaN",
-        *head.grammar.missing,
-    }
-    options: dict[str, Any] = file.splitting() | {
-        "header": None,
-        "keep_default_na": False,
-        "na_values": {value: sorted(holes)},
-        "decimal": head.grammar.decimal,
-        "encoding": file.encoding,
-    }
-    if doubled == 2:
-        options["sep"] = ":"
+    options: dict[str, Any] = {"sep": ":"} if doubled == 2 else {}
 
     def parse(dtypes: dict[int, Any] | None) -> pd.DataFrame | None:
-        """Without dtypes, pandas also joins its threads' parts on those threads."""
-        try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                lines: pd.DataFrame = pd.read_csv(
-                    file.path, skiprows=first - 1, dtype=dtypes, **options
-                )
-        except (ValueError, EOFError, OSError):
-            return None
-        numeric = lines.shape[1] == width and lines[value].dtype.kind in "if"
-        return lines if numeric and not np.isinf(lines[value].to_numpy()).any() else None
+        lines = _parse(file, head, width, [value], dtype=dtypes, **options)
+        return None if lines is None or np.isinf(lines[value].to_numpy()).any() else lines
 
     sides: list[Any] = [None]
     if doubled == 1 and _may_be_integers(file, head) and (lines := parse(None)) is not None:
@@ -72,18 +84,66 @@ def read_rest(file: TextFile, head: Sheet, places: Sequence[int], first: int) ->
         sides = kernels.side_by_side(_encode, texts, size=len(lines))
     if lines is None or any(side is None for side in sides):
         return None
-    cells = pd.DataFrame({0: sides[0], 1: sides[1], 2: lines[value]}, copy=False)
-    cells.index += first
+    cells = pd.DataFrame({0: sides[0], 1: sides[1], 2: lines[value]}, lines.index, copy=False)
     return replace(head, cells=cells, coded=True)
 
 
+def _parse(
+    file: TextFile, head: Sheet, width: int, numeric: list[int], **options: Any
+) -> pd.DataFrame | None:
+    """None unless the columns at `numeric` hold only numbers and holes.
+
+    Without dtypes, pandas also joins its threads' parts on those threads.
+    """
+    holes = {form(hole) for hole in HOLES for form in (str, str.upper, str.title)}
+    first = head.cells.index[0]
+    options = (
+        file.splitting()
+        | options
+        | {
+            "header": None,
+            "skiprows": first - 1,
+            "keep_default_na": False,
+            "na_values": dict.fromkeys(numeric, sorted(holes | {"NaN", *head.grammar.missing})),
+            "decimal": head.grammar.decimal,
+            "encoding": file.encoding,
+        }
+    )
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            lines: pd.DataFrame = pd.read_csv(file.path, **options)
+    except (ValueError, EOFError, OSError):
+        return None
+    if lines.shape[1] != width or any(each.kind not in "if" for each in lines.dtypes.iloc[numeric]):
+        return None
+    lines.index += first
+    return lines
+
+
+def _numeric_places(file: TextFile, head: Sheet) -> list[int]:
+    """The first column may name the rows, and whole numbers may be codes."""
+    top = Kinds(head)
+    fractions = np.any(np.nan_to_num(top.values, posinf=0, neginf=0) % 1, axis=0)
+    if file.separator == ";" and not fractions.any():  # the decimal mark has yet to show
+        return []
+    plain = ~top.words.any(axis=0) & (
+        fractions | (not fractions[1:].all() and _is_unpadded(file, head))
+    )
+    return [place for place in np.flatnonzero(plain).tolist() if place > 0]
+
+
 def _may_be_integers(file: TextFile, head: Sheet) -> bool:
+    digits = all(text.isdigit() for place in (0, 1) for text in head.texts(place)[0])
+    return digits and _is_unpadded(file, head)
+
+
+def _is_unpadded(file: TextFile, head: Sheet) -> bool:
+    """Whether no number in the file has a plus or an idle zero in front."""
     plain = file.encoding == "utf-8" and not formats.is_compressed(file.path)
     plain = plain and file.separator != head.grammar.decimal  # or ,007 would pass for a fraction
-    if not (plain and all(text.isdigit() for place in (0, 1) for text in head.texts(place)[0])):
-        return False
-    text = np.memmap(file.path, np.uint8, "r")
-    return not kernels.has_padded_number(text, ord(head.grammar.decimal))
+    return plain and not kernels.has_padded_number(
+        np.memmap(file.path, np.uint8, "r"), ord(head.grammar.decimal)
+    )
 
 
 def _short_integers(column: pd.Series[Any]) -> pd.Series[Any] | None:

@@ -38,8 +38,9 @@ class TextFile:
         remarks = len(
             list(takewhile(lambda line: line.startswith(("# ", "% ", "#\n", "%\n")), lines))
         )
+        enough = max(40, 200_000 // len(lines[-1])) if lines else 0
         self.separator = reading.separator or max(
-            _SEPARATORS, key=lambda each: _merit(lines[remarks:], each)
+            _SEPARATORS, key=lambda each: _merit(lines[remarks:][:enough], each)
         )
         rows = _split(lines, self.separator)
         # Split at its spaces, a remark would pass for a header. The last may be one, as NumPy writes it.

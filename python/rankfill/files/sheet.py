@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +36,9 @@ class Sheet:
     skipped: tuple[int, ...] = ()  # lines with something on them that is not part of the table
     index_columns: int | None = None  # of a file whose columns have types: how many were its index
     coded: bool = False  # categorical columns have no gap, and use all their categories
+    all_cells: Callable[[], pd.DataFrame] | None = (
+        None  # reads a text file again, where types replaced text
+    )
     _columns: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
     _meanings: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -63,6 +67,34 @@ class Sheet:
         return replace(
             self, cells=cells.set_axis(pd.RangeIndex(cells.shape[1]), axis=1), coded=False
         )
+
+    def as_written(self) -> Sheet:
+        """With the text of any columns that were read as numbers."""
+        if self.all_cells is None:
+            return self
+        cells = self.all_cells().loc[self.cells.index[0] : self.cells.index[-1], self.cells.columns]
+        return replace(self, cells=cells, all_cells=None)
+
+    @cached_property
+    def typed(self) -> set[int]:
+        """The columns that are plain numbers as they stand."""
+        return {
+            place
+            for place, dtype in enumerate(self.cells.dtypes)
+            if dtype in (np.float64, np.int64)
+        }
+
+    def matrix(self, places: list[int]) -> Array:
+        """The `numbers` of several columns."""
+        quick = np.isin(places, list(self.typed))
+        block = self.cells.iloc[:, np.array(places)[quick]].to_numpy(np.float64)
+        values = np.empty((len(self.cells), len(places)))
+        values[:, quick] = self.grammar.interpret(block.ravel("F"))[0].reshape(
+            block.shape, order="F"
+        )
+        for at in np.flatnonzero(~quick | np.isinf(values).any(axis=0)):
+            values[:, at] = self.numbers(places[at])
+        return values
 
     def distinct(self, place: int) -> tuple[Any, Array]:
         """A column's distinct cells, and which of them each line has. Each is then interpreted once."""

@@ -17,11 +17,14 @@ from rankfill.files.long import choose_places
 from rankfill.files.sheet import Dialect, Sheet
 
 
-def open_table(path: Path, reading: Reading, long: bool = False) -> Sheet:
+def open_table(path: Path, reading: Reading, long: bool = False, numbers: bool = False) -> Sheet:
+    """With `numbers`, a text file's columns may come as such."""
     kind = formats.kind(path)
     if kind == "text":
         file = TextFile(path, reading)
-        return _from_text(file, file.cells(), reading, long)
+        head = _plain_head(file, reading, long)
+        found = None if head is None else bulk.read_table(file, head, numbers)
+        return found or _from_text(file, file.cells(), reading, long)
     if kind == "workbook":
         cells = typed.read_workbook(path, reading.sheet)
         return layout.find_table(_sheet(path, cells, reading, None), reading, long)
@@ -46,18 +49,12 @@ def open_entries(path: Path, reading: Reading, names: Sequence[str | None]) -> S
     """The three columns of a long table. Those that `names` leaves open are the first ones left."""
     if formats.kind(path) == "text":
         file = TextFile(path, reading)
-        top = file.cells(HEAD)
-        if len(top) == HEAD and max((span.stop for span in reading.skip), default=0) < HEAD // 2:
-            head = _from_text(file, top, reading, True)
-            first, places = head.cells.index[0], choose_places(head, names)
-            # Only a table without margins or gaps has its cells where the raw lines have theirs.
-            whole = len(head.cells) == HEAD + 1 - first and head.cells.shape[1] >= max(
-                file.widths[first - 1 :]
-            )
-            if whole and not head.parse(places[2])[1].any():
-                found = bulk.read_rest(file, _chosen(head, places), places, first)
-                if found is not None:
-                    return layout.without_total(found, [2])
+        if head := _plain_head(file, reading, True):
+            places = choose_places(head, names)
+            if not head.parse(places[2])[1].any() and (
+                found := bulk.read_entries(file, _chosen(head, places), places)
+            ):
+                return layout.without_total(found, [2])
     sheet = open_table(path, reading, long=True)
     return layout.without_total(_chosen(sheet, choose_places(sheet, names)), [2])
 
@@ -68,6 +65,24 @@ def tell_of_skipped(sheet: Sheet) -> None:
         noun = "lines" if len(sheet.skipped) > 1 else "line"
         message = f"{sheet.path}: left out {noun} {lines}, as a title, a note, a total or a margin"
         checks.warn(message, checks.DataWarning)
+
+
+def _plain_head(file: TextFile, reading: Reading, long: bool) -> Sheet | None:
+    """The table in the first lines of a file that has more, if its cells are where the raw lines have
+    theirs: it has no margins and no gaps."""
+    count = min(HEAD, max(24, 20_000 // max(file.widths, default=1)))
+    if (
+        len(file.widths) < count
+        or max((span.stop for span in reading.skip), default=0) >= count // 2
+    ):
+        return None
+    try:
+        head = _from_text(file, file.cells(count), reading, long)
+    except ValueError:  # the whole file may settle the doubt
+        return None
+    first = count + 1 - len(head.cells)
+    plain = first < count // 2 and head.cells.index.equals(pd.RangeIndex(first, count + 1))
+    return head if plain and head.cells.shape[1] >= max(file.widths[first - 1 :]) else None
 
 
 def _chosen(sheet: Sheet, places: list[int]) -> Sheet:

@@ -44,7 +44,7 @@ class WideTable:
             raise ValueError(
                 f"{sheet.path} has no numeric column; is --separator or --decimal needed?"
             )
-        self.values = np.column_stack([sheet.numbers(place) for place in self.places])
+        self.values = sheet.matrix(self.places)
         for place in sorted(set(others) - set(self.places)):
             self._warn_of_text(place)
         rows = None if named is None else labels_of(sheet, named)
@@ -55,10 +55,12 @@ class WideTable:
 
     def write(self, filled: Array, path: Path | None, everywhere: bool = False) -> None:
         """Only the holes get new values, unless `everywhere`."""
-        sheet, columns = self.sheet, dict(self.sheet.cells.items())
         if path is not None and formats.kind(path) in formats.ARRAYS:
-            output.write_numbers(filled, len(columns), path)
+            output.write_numbers(filled, len(self.sheet.names), path)
             return
+        if not (everywhere and self.sheet.typed <= set(self.places)):
+            self.sheet = self.sheet.as_written()
+        sheet, columns = self.sheet, dict(self.sheet.cells.items())
         if sheet.dialect is not None and not output.is_text(path):
             for place in set(range(len(columns))) - set(self.places):
                 columns[place] = self._whole_numbers(place)
@@ -67,9 +69,8 @@ class WideTable:
             new, column = np.isnan(known) | everywhere, columns[place]
             if as_text:
                 cells = column.to_numpy(object, copy=True)
-                cells[new] = [
-                    f"{x:.12g}".replace(".", sheet.grammar.decimal) for x in values[new].tolist()
-                ]
+                text = "%.12g " * np.count_nonzero(new) % tuple(values[new].tolist())
+                cells[new] = text.replace(".", sheet.grammar.decimal).split()
                 columns[place] = pd.Series(cells, column.index, object)
             elif new.any() or sheet.index_columns is None:
                 columns[place] = self._typed(place, np.where(new, values, known), new.any())
@@ -77,12 +78,13 @@ class WideTable:
 
     def refuse_long(self) -> None:
         """With holes, a table that looks like one observation a line may be what it seems, or not."""
-        typed = self.sheet.cells.iloc[:100_000, :7].astype(object)
+        if len(self.sheet.names) > 6:
+            return
+        typed = self.sheet.cells.iloc[:100_000].astype(object)
         if not all(isinstance(cell, Hashable) for cell in typed.iloc[0]):
             return
         for place, values in zip(self.places, np.nan_to_num(self.values[:100_000].T), strict=True):
-            if place in typed:
-                typed[place] = values if np.any(values % 1) else values.astype(np.int64)
+            typed[place] = values if np.any(values % 1) else values.astype(np.int64)
         keys = [
             column for place, column in zip(self.places, self.values.T, strict=True) if place < 2
         ]
@@ -121,6 +123,8 @@ class WideTable:
         sheet = self.sheet
         if _DATE.fullmatch(sheet.names[place]):  # which a spreadsheet may have turned into numbers
             return False
+        if sheet.dialect and place in sheet.typed and sheet.names[place]:
+            return True
         values, words = sheet.parse(place)
         numbers = int(np.count_nonzero(~np.isnan(values)))
         if sheet.index_columns is not None:
@@ -132,7 +136,7 @@ class WideTable:
         cells, codes = sheet.distinct(place)
         if not words.any():
             first = cells[:2000].tolist()
-            texts = first if sheet.dialect else [cell for cell in first if isinstance(cell, str)]
+            texts = [cell for cell in first if isinstance(cell, str)]
             return not _CODE.search("\0".join(["", *texts, ""]))
         return bool(
             numbers >= np.count_nonzero(words) or (numbers and len(np.unique(codes[words])) == 1)
