@@ -135,3 +135,11 @@ def test_commands_refuse_what_would_spoil_a_picture(run):
     Image.fromarray(np.full((9, 9), 76, np.uint8)).save("grey.png")
     assert "more than 8 bits" in run("compress deep.png -k 3 -o out.webp", status=1)
     assert "no pixel" in run("inpaint grey.png --color red -o out.png", status=1)
+
+
+def test_psnr_takes_in_every_band_of_a_large_image(rng):
+    image, other = rng.random((2, 400, 300))
+    assert rf.psnr(image, other) == pytest.approx(-10 * np.log10(np.mean((image - other) ** 2)))
+    image[-1, -1] = 2
+    with pytest.raises(ValueError, match="give peak"):
+        rf.psnr(image, other)

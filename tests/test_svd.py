@@ -9,6 +9,7 @@ from scipy.sparse.linalg import aslinearoperator
 import rankfill as rf
 from problems import with_spectrum
 from rankfill import kernels
+from rankfill.linalg.operators import as_operator
 
 
 def check(found, dense, k, value_error, residual):
@@ -147,3 +148,44 @@ def test_faults_are_named(rng, backend):
 def test_running_out_of_iterations_is_reported(rng):
     with pytest.warns(rf.ConvergenceWarning, match="max_iter"):
         rf.svd(rng.normal(size=(400, 400)), 5, max_iter=2)
+
+
+@pytest.mark.parametrize("name", SPECTRA)
+@pytest.mark.parametrize("order", "CF")
+def test_hard_spectra_of_an_array_that_is_read_once_a_step(name, order, dtype):
+    a = np.asarray(with_spectrum(SPECTRA[name], (4000, 300)), dtype, order)
+    u, s, v, _, _ = kernels.truncated_svd(kernels.Operator(a, a.dtype), 20)
+    check((u, s, v.T), a, 20, 100 * np.finfo(dtype).eps, 2000 * np.finfo(dtype).eps)
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize("factor", [1e-25, 1e-5, 1, 1e7, 1e25])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_tall_matrix_with_a_low_rank_term_at_any_scale(rng, dtype, factor, sparse):
+    a = (sp.random_array((33_000, 70), density=0.03, random_state=rng).tocsr() * factor).astype(
+        dtype
+    )
+    left, right = (rng.normal(size=(side, 2)).astype(dtype) for side in a.shape)
+    left *= factor / 50
+    plain = as_operator(a if sparse else a.toarray(), None, None)
+    for operator, dense in (
+        (plain, a.toarray()),
+        (plain._replace(left=left, right=right), a.toarray() + left @ right.T),
+    ):
+        found = []
+        for n_threads in (1, 3):
+            with kernels.use(n_threads=n_threads):
+                found.append(kernels.truncated_svd(operator, 3))
+        assert_array_equal(found[0].u, found[1].u)
+        u, s, v, _, _ = found[0]
+        check((u, s, v.T), dense, 3, 100 * np.finfo(dtype).eps, 2000 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("name", SPECTRA)
+def test_hard_spectra_of_a_long_operator(name, dtype):
+    """Its blocks are narrow, and so see few copies of a repeated value at a time."""
+    values = np.pad(SPECTRA[name], (0, 2100 - len(SPECTRA[name])))
+    found = rf.svd(aslinearoperator(sp.diags_array(values.astype(dtype))), 12, tol=0)
+    assert_allclose(
+        found.s, np.sort(values)[::-1][:12], atol=100 * np.finfo(dtype).eps * values.max()
+    )

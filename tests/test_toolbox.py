@@ -82,3 +82,12 @@ def test_a_trend_and_two_tones_come_out_of_noise(rng, count):
 def test_tones_of_one_strength_come_apart():
     tones = np.sin(np.arange(1000) / [[5], [1.3]])
     assert_allclose(rf.split_signal(tones.sum(axis=0)).components, tones, atol=0.01)
+
+
+@pytest.mark.parametrize("noise", [1e-3, 0.1, 100])
+@pytest.mark.parametrize("copied", [False, True])
+def test_all_values_of_a_signal_with_noise(rng, noise, copied):
+    a = rng.normal(size=(700, 4)) @ rng.normal(size=(4, 260)) + rng.normal(0, noise, (700, 260))
+    a[:, 0] = a[:, int(copied)]
+    exact = np.linalg.svd(a, compute_uv=False)
+    assert_allclose(rf.singular_values(a), exact, rtol=0, atol=2e-14 * exact[0])

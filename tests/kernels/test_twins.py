@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 from rankfill import kernels
 from rankfill.kernels.posterior import pack
@@ -395,3 +396,22 @@ def test_a_row_that_threads_share(rng, dtype):
         compare(kernels.solve_rows, index, left, right, np.ones(3), None, None, steps, rtol=rtol)
         doubts = np.zeros((40_000, width), dtype), np.ones(40_000, dtype)
         compare(kernels.infer_rows, index, left, *priors, right, *doubts, steps, rtol=rtol)
+
+
+@pytest.mark.parametrize(("count", "size"), [(0, 3), (1, 1), (9001, 7), (21, 30)])
+def test_draws(rng, dtype, count, size):
+    z, roots = rng.normal(size=(count, size)), rng.normal(size=(count, size, 2 * size))
+    compare(kernels.add_normals, z, rng.random(count), rng.random(size), 2**63 - 1, rtol=1e-4)
+    compare(kernels.correlate, pack(roots @ roots.mT).astype(dtype), z, rtol=1e-10)
+
+
+def test_draws_have_the_law_that_was_asked_for(backend):
+    z, units = np.zeros((40_000, 3)), np.array([1e-6, 1, 1e6])
+    singular = np.array([[1, 1, 0.5], [1, 1, 0.5], [0.5, 0.5, 1]])
+    packed = np.tile(pack(singular * np.outer(units, units)), (len(z), 1)).astype(np.float32)
+    with kernels.use(backend):
+        kernels.add_normals(z, np.ones(len(z)), np.ones(3), 5)
+        assert stats.kstest(z.ravel(), "norm").pvalue > 0.01
+        assert_allclose(np.cov(z.T), np.eye(3), atol=0.035)  # five standard errors
+        kernels.correlate(packed, z)
+    assert_allclose(np.cov((z / units).T), singular, atol=0.035)

@@ -18,7 +18,7 @@ from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.files import formats
 from rankfill.files.delimited import TextFile
-from rankfill.files.grammar import HOLES
+from rankfill.files.grammar import HOLES, is_number
 from rankfill.files.header import Kinds
 from rankfill.files.sheet import Sheet, plain_index
 
@@ -33,14 +33,19 @@ def read_table(file: TextFile, head: Sheet, numbers: bool) -> Sheet | None:
     width, typed = head.cells.shape[1], _numeric_places(file, head) if numbers else []
     others = sorted(set(range(width)) - set(typed))
     lines = _parse(
-        file, head, width, typed, dtype=dict.fromkeys(others, object), skip_blank_lines=False
+        file,
+        head,
+        width,
+        typed,
+        dtype=dict.fromkeys(others, object) or None,
+        skip_blank_lines=False,
     )
     if lines is None:
         return None
     values, last = lines.iloc[:, typed].to_numpy(np.float64), lines[width - 1]
     if np.isinf(values).any() or (file.separator == " " and (last.isna() | last.isin([""])).any()):
         return None
-    if typed:  # as one block, which is quick to take parts of
+    if typed and others:  # as one block, which is quick to take parts of
         block = pd.DataFrame(values, lines.index, typed, copy=False)
         lines = pd.concat([lines.iloc[:, others], block], axis=1).sort_index(axis=1)
     sheet = replace(head, cells=lines, all_cells=file.cells if typed else None)
@@ -96,7 +101,7 @@ def _parse(
     Without dtypes, pandas also joins its threads' parts on those threads.
     """
     holes = {form(hole) for hole in HOLES for form in (str, str.upper, str.title)}
-    first = head.cells.index[0]
+    first, markers = head.cells.index[0], sorted(holes | {"NaN", *head.grammar.missing})
     options = (
         file.splitting()
         | options
@@ -104,7 +109,7 @@ def _parse(
             "header": None,
             "skiprows": first - 1,
             "keep_default_na": False,
-            "na_values": dict.fromkeys(numeric, sorted(holes | {"NaN", *head.grammar.missing})),
+            "na_values": dict.fromkeys(numeric, markers) if len(numeric) < width else markers,
             "decimal": head.grammar.decimal,
             "encoding": file.encoding,
         }
@@ -121,7 +126,7 @@ def _parse(
 
 
 def _numeric_places(file: TextFile, head: Sheet) -> list[int]:
-    """The first column may name the rows, and whole numbers may be codes."""
+    """The first column may name the rows if it alone has a name or none, and whole numbers may be codes."""
     top = Kinds(head)
     fractions = np.any(np.nan_to_num(top.values, posinf=0, neginf=0) % 1, axis=0)
     if file.separator == ";" and not fractions.any():  # the decimal mark has yet to show
@@ -129,7 +134,8 @@ def _numeric_places(file: TextFile, head: Sheet) -> list[int]:
     plain = ~top.words.any(axis=0) & (
         fractions | (not fractions[1:].all() and _is_unpadded(file, head))
     )
-    return [place for place in np.flatnonzero(plain).tolist() if place > 0]
+    plain[0] &= head.header is None or bool(head.names[0] and not is_number(head.names[-1]))
+    return np.flatnonzero(plain).tolist()
 
 
 def _may_be_integers(file: TextFile, head: Sheet) -> bool:

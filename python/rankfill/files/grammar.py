@@ -84,11 +84,18 @@ class Grammar:
             )
         else:
             values, words = self._mixed(pd.Series(cells).to_numpy(object))
-        if self.missing:  # a float32 cell holds a code only roughly
-            single = getattr(cells.dtype, "itemsize", 8) == 4 and cells.dtype.kind == "f"
-            codes = np.array(self._codes, np.float32 if single else np.float64)
-            values = np.where(np.isin(values, codes), np.nan, values)
-        return values, words
+        single = getattr(cells.dtype, "itemsize", 8) == 4 and cells.dtype.kind == "f"
+        return self.without_markers(values, single), words
+
+    def without_markers(self, values: Array, single: bool = False) -> Array:
+        """With NaN for the numbers that mark holes. A `single` precision cell holds one only roughly."""
+        codes = np.array(self._codes, np.float32 if single else np.float64)
+        return np.where(np.isin(values, codes), np.nan, values) if self.missing else values
+
+    def spelled(self, values: Array) -> list[str]:
+        """Estimates as text, to 12 digits."""
+        text = "%.12g " * len(values) % tuple(values.tolist())
+        return text.replace(".", self.decimal).split()
 
     def without_codes(self, column: pd.Series[Any]) -> pd.Series[Any]:
         """A numeric column, with NaN for the markers of holes."""

@@ -88,10 +88,11 @@ class Sheet:
         """The `numbers` of several columns."""
         quick = np.isin(places, list(self.typed))
         block = self.cells.iloc[:, np.array(places)[quick]].to_numpy(np.float64)
-        values = np.empty((len(self.cells), len(places)))
-        values[:, quick] = self.grammar.interpret(block.ravel("F"))[0].reshape(
-            block.shape, order="F"
-        )
+        values = self.grammar.without_markers(block)
+        if quick.all() and not np.isinf(values).any():
+            return values
+        values, block = np.empty((len(self.cells), len(places))), values
+        values[:, quick] = block
         for at in np.flatnonzero(~quick | np.isinf(values).any(axis=0)):
             values[:, at] = self.numbers(places[at])
         return values

@@ -69,8 +69,7 @@ class WideTable:
             new, column = np.isnan(known) | everywhere, columns[place]
             if as_text:
                 cells = column.to_numpy(object, copy=True)
-                text = "%.12g " * np.count_nonzero(new) % tuple(values[new].tolist())
-                cells[new] = text.replace(".", sheet.grammar.decimal).split()
+                cells[new] = sheet.grammar.spelled(values[new])
                 columns[place] = pd.Series(cells, column.index, object)
             elif new.any() or sheet.index_columns is None:
                 columns[place] = self._typed(place, np.where(new, values, known), new.any())
