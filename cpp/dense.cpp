@@ -46,8 +46,9 @@ void multiply_sliced(View<T> a, View<T> b, View<T> c, T alpha, bool keep) {
 template <class T, class RowsOfB>
 SmallMatrix sum_of_slabs(View<T> a, Size cols, Size band, RowsOfB rows_of_b) {
   const Size width = padded<T>(cols), size = a.rows * width;
+  const Size work = std::max<Size>(size, 16 * (a.rows + width));  // reading costs too
   const Size most = std::clamp<Size>(std::min(a.cols / 256, (1 << 20) / (size + 1)), 1, 128);
-  const Size slabs = std::clamp<Size>(size * a.cols / kTaskWork, 1, most);
+  const Size slabs = std::clamp<Size>(work * a.cols / kTaskWork, 1, most);
   const Size depth = ceil_div(a.cols, slabs), run = std::min(depth, kRun);
   const Buffer<double> sums(slabs * size);
   parallel_for(
@@ -67,7 +68,7 @@ SmallMatrix sum_of_slabs(View<T> a, Size cols, Size band, RowsOfB rows_of_b) {
         }
       });
   SmallMatrix total = SmallMatrix::Zero(a.rows, cols);
-  parallel_ranges(a.rows, row_grain(cols * slabs), [&](Size begin, Size end) {
+  parallel_ranges(a.rows, row_grain(8 * cols * slabs), [&](Size begin, Size end) {
     for (Size slab = 0; slab < slabs; ++slab) {
       for (Size i = begin; i < end; ++i) {
         const double* part = sums.data() + slab * size + i * width;

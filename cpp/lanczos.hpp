@@ -191,7 +191,7 @@ class Lanczos {
   // a residual to what the tolerance allows.
   double assess(bool exhausted) {
     const SmallMatrix projected = projected_.topLeftCorner(size_, size_);
-    ritz_ = size_ < 96 ? eigenpairs(projected) : request_.large_eigenpairs(projected);
+    ritz_ = size_ < 40 ? eigenpairs(projected) : request_.large_eigenpairs(projected);
     const Eigen::VectorXd& theta = ritz_.values;
     const Size limit = std::min(most_, size_);
     wanted_ = 1;

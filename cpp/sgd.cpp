@@ -67,48 +67,54 @@ void descend_block(const Index& index, const std::int64_t* begins, const std::in
     if (const Size next = i + kAhead; next < last_row) {
       index.fetch(begins[next], std::min<Size>(ends[next] - begins[next], 128) + 16);
     }
+    rows.factors.fetch_after(i);
     const Size first = begins[i], count = ends[i] - first;
     run.read(first, count);
     const T *const y = run.targets(), *const w = run.weights();
     T* const u = rows.factors.row(i);
     const T* const centre = centres.row(centres.rows > 1 ? i : 0);
     Line<T> row = rows.lines[i];
-    for (Size e = 0; e < count; e += kBatch) {
+    // Up to four packets, the row's factors stay in registers.
+    Packet<T> own[P + 1];
+    for (int p = 0; p < P; ++p) own[p] = load(u + p * L);
+    const auto take = [&](Size e, auto last) RANKFILL_INLINE {
+      using Four = Eigen::Array<T, kBatch, 1>;
       T* v[kBatch];
       Line<T>* column[kBatch];
       Packet<T> products[kBatch / G][G];
-      const T taken = T(std::min<Size>(kBatch, count - e));
       RANKFILL_UNROLL
       for (int b = 0; b < kBatch; ++b) {
-        const Size j = ids[first + std::min(e + b, count - 1)];
-        v[b] = e + b < count ? right + j * stride : idle_factors.data();
-        column[b] = e + b < count ? lines + j : &idle;
+        const bool real = !last || e + b < count;
+        const Size j = ids[first + (real ? e + b : e)];
+        v[b] = real ? right + j * stride : idle_factors.data();
+        column[b] = real ? lines + j : &idle;
         Packet<T> product = splat<T>(0);
-        for (Size p = 0; p < packets; ++p)
-          product = pmadd(load(u + p * L), load(v[b] + p * L), product);
+        for (Size p = 0; p < packets; ++p) {
+          product = pmadd(P ? own[p] : load(u + p * L), load(v[b] + p * L), product);
+        }
         products[b / G][b % G] = product;
       }
-      T r[kBatch], steps[kBatch], keeps[kBatch], total = 0;
-      for (int b = 0; b < kBatch; b += G)
-        Eigen::internal::pstoreu(r + b, sum_each<T>(products[b / G]));
-      RANKFILL_UNROLL
-      for (int b = 0; b < kBatch; ++b) {
-        Line<T>& line = *column[b];
-        // The update moves the entry's own prediction by about `reach` times its residual.
-        const T weight = e + b < count ? w[e + b] : 0;
-        const T reach = weight * (row.step * line.size + line.step * row.size);
-        r[b] = (y[e + b] - line.bias - row.bias - r[b]) *
-               (EIGEN_PREDICT_FALSE(reach > 1) ? weight / reach : weight);
-        total += r[b];
-        steps[b] = line.step * r[b];
-        keeps[b] = line.step * line.shrink;
-        line.bias += col_bias_gain * (steps[b] - keeps[b] * line.bias);
+      const auto theirs = [&](T Line<T>::* field) RANKFILL_INLINE {
+        return Four(column[0]->*field, column[1]->*field, column[2]->*field, column[3]->*field);
+      };
+      const Four step = theirs(&Line<T>::step), bias = theirs(&Line<T>::bias);
+      const T taken = last ? T(count - e) : T(kBatch);
+      Four r, weights = Eigen::Map<const Four>(w + e);
+      if (last) weights *= (taken - Four(0, 1, 2, 3)).min(T(1)).max(T(0));
+      for (int b = 0; b < kBatch; b += G) {
+        Eigen::internal::pstoreu(r.data() + b, sum_each<T>(products[b / G]));
       }
+      // The update moves the entry's own prediction by about `reach` times its residual.
+      const Four reach = weights * (row.step * theirs(&Line<T>::size) + step * row.size);
+      r = (Eigen::Map<const Four>(y + e) - bias - row.bias - r) * (weights / reach.max(T(1)));
+      const Four steps = step * r, keeps = step * theirs(&Line<T>::shrink);
+      const Four moved = bias + col_bias_gain * (steps - keeps * bias);
+      for (int b = 0; b < kBatch; ++b) column[b]->bias = moved[b];
       const T shrink = taken * row.shrink;
-      row.bias += row.step * row_bias_gain * (total - shrink * row.bias);
+      row.bias += row.step * row_bias_gain * (r.sum() - shrink * row.bias);
       // u += step gain (sum r v - shrink (u - centre)), and likewise for each v.
       for (Size p = 0; p < packets; ++p) {
-        const Packet<T> x = load(u + p * L), gain = load(col_gains + p * L);
+        const Packet<T> x = P ? own[p] : load(u + p * L), gain = load(col_gains + p * L);
         Packet<T> descent = pmul(splat(shrink), Eigen::internal::psub(load(centre + p * L), x));
         RANKFILL_UNROLL
         for (int b = 0; b < kBatch; ++b) {
@@ -116,9 +122,14 @@ void descend_block(const Index& index, const std::int64_t* begins, const std::in
           descent = pmadd(splat(r[b]), z, descent);
           store(v[b] + p * L, pmadd(gain, pnmadd(splat(keeps[b]), z, pmul(splat(steps[b]), x)), z));
         }
-        store(u + p * L, pmadd(pmul(splat(row.step), load(row_gains + p * L)), descent, x));
+        const Packet<T> next = pmadd(pmul(splat(row.step), load(row_gains + p * L)), descent, x);
+        P ? void(own[p] = next) : store(u + p * L, next);
       }
-    }
+    };
+    Size e = 0;
+    for (; e + kBatch < count; e += kBatch) take(e, std::false_type());
+    if (count > 0) take(e, std::true_type());
+    for (int p = 0; p < P; ++p) store(u + p * L, own[p]);
     rows.lines[i].bias = row.bias;
   }
 }

@@ -8,6 +8,7 @@ import warnings
 from bench.race import Runtimes
 from bench.survey import applications, commands, matrices, solvers
 from bench.survey.match import SIZES, play
+from bench.survey.profile import shares
 from bench.survey.remote import Peers
 
 parser = argparse.ArgumentParser(prog="python -m bench.survey", description=__doc__)
@@ -28,11 +29,15 @@ for module in (solvers, matrices, applications, commands):
                     print(f"{name}: its peers are missing", file=sys.stderr)
                     continue
                 found = play(match)
+                short = found.ratio < (2 if size == "large" else 1) and module is not commands
+                profile = f"  [{shares(match.ours)}]" if short else ""
             line = (
                 f"{name:30} {size:6}{1000 * found.seconds:10.2f} ms {' >'[found.cut_short]}"
-                f"{found.ratio:6.2f}x {found.rival:20} Ctrl-C {found.deaf:.2f} s  {found.errors}"
+                f"{found.ratio:6.2f}x {found.rival:20} Ctrl-C {found.deaf:.2f} s  {found.errors}{profile}"
             )
             print(line, file=sys.stderr, flush=True)
             lines.append((found.ratio, line))
-print("\nWorst first. The last figures are our error and the rival's.")
+print(
+    "\nWorst first. Then come our error and the rival's, and the profile of a call that falls short."
+)
 print(*(line for _, line in sorted(lines)), sep="\n")

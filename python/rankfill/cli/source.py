@@ -79,12 +79,13 @@ class Source:
 
     def write(self, matrix: Array, path: Path | None, everywhere: bool) -> None:
         """Known cells of a table keep their text, unless `everywhere`."""
+        from rankfill.files.filled import write_filled
         from rankfill.files.output import write_matrix
 
         if self.table is None:
             write_matrix(matrix, self.data.row_labels, self.data.col_labels, path)
         else:
-            self.table.write(matrix, path, everywhere)
+            write_filled(self.table, matrix, path, everywhere)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.completion.subspace_fits import Columns
-from rankfill.observations.split import select_rows
+from rankfill.observations.subsets import select_rows
 
 _LANDMARKS = 2000  # columns that neighbours are sought among, so that the time stays linear
 

@@ -9,7 +9,7 @@ import numpy as np
 from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.observations import Entries, Observations
-from rankfill.observations.split import select_rows
+from rankfill.observations.subsets import select_rows
 
 
 class Union(NamedTuple):

@@ -193,8 +193,9 @@ class Variational:
             old = np.delete(np.eye(side.size + len(at)), side.size - 1 + np.arange(len(at)), axis=0)
             if lines is self.variables:
                 side.spreads, side.full = kernels.multiply(side.variances(), old), False
-            added = kernels.convert(vectors, side.means.dtype, lengths)
-            side.means = np.hstack([side.means[:, :-1], added, side.means[:, -1:]])
+            places = np.eye(len(at), old.shape[1], side.size - 1) * lengths[:, None]
+            added = kernels.multiply(vectors.astype(side.means.dtype, copy=False), places)
+            side.means = kernels.plus(kernels.multiply(side.means, old), added)
             side.prior_variances = np.insert(side.prior_variances, at, variances)
             if side.regression is not None:
                 regression = side.regression

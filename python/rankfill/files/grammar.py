@@ -92,11 +92,6 @@ class Grammar:
         codes = np.array(self._codes, np.float32 if single else np.float64)
         return np.where(np.isin(values, codes), np.nan, values) if self.missing else values
 
-    def spelled(self, values: Array) -> list[str]:
-        """Estimates as text, to 12 digits."""
-        text = "%.12g " * len(values) % tuple(values.tolist())
-        return text.replace(".", self.decimal).split()
-
     def without_codes(self, column: pd.Series[Any]) -> pd.Series[Any]:
         """A numeric column, with NaN for the markers of holes."""
         numeric = column.dtype.kind in "iuf"

@@ -1,18 +1,15 @@
-"""Files that hold a table with holes."""
+"""Which columns of a table with holes are its matrix, and which names its rows."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankfill import checks
-from rankfill.checks import Array
-from rankfill.files import formats, layout, output
+from rankfill.files import layout
 from rankfill.files.grammar import is_number
 from rankfill.files.long import labels_of
 from rankfill.files.sheet import Sheet
@@ -53,28 +50,6 @@ class WideTable:
         names = [sheet.names[place] for place in self.places]
         self.observations = Observations.from_dense(pd.DataFrame(self.values, rows, names))
 
-    def write(self, filled: Array, path: Path | None, everywhere: bool = False) -> None:
-        """Only the holes get new values, unless `everywhere`."""
-        if path is not None and formats.kind(path) in formats.ARRAYS:
-            output.write_numbers(filled, len(self.sheet.names), path)
-            return
-        if not (everywhere and self.sheet.typed <= set(self.places)):
-            self.sheet = self.sheet.as_written()
-        sheet, columns = self.sheet, dict(self.sheet.cells.items())
-        if sheet.dialect is not None and not output.is_text(path):
-            for place in set(range(len(columns))) - set(self.places):
-                columns[place] = self._whole_numbers(place)
-        as_text = output.is_text(path) and sheet.dialect is not None
-        for place, known, values in zip(self.places, self.values.T, filled.T, strict=True):
-            new, column = np.isnan(known) | everywhere, columns[place]
-            if as_text:
-                cells = column.to_numpy(object, copy=True)
-                cells[new] = sheet.grammar.spelled(values[new])
-                columns[place] = pd.Series(cells, column.index, object)
-            elif new.any() or sheet.index_columns is None:
-                columns[place] = self._typed(place, np.where(new, values, known), new.any())
-        output.write_table(pd.DataFrame(columns), sheet.header, path, sheet)
-
     def refuse_long(self) -> None:
         """With holes, a table that looks like one observation a line may be what it seems, or not."""
         if len(self.sheet.names) > 6:
@@ -99,23 +74,6 @@ class WideTable:
                 f"{self.sheet.path} may have one observation a line; if so, {advice}",
                 checks.DataWarning,
             )
-
-    def _whole_numbers(self, place: int) -> pd.Series[Any]:
-        """A column of text, as integers if that is what they plainly are."""
-        column = self.sheet.cells[place]
-        plain = self.sheet.texts(place)[0].str.fullmatch(r"0|-?[1-9]\d{0,17}").all()
-        return column.astype(np.int64) if plain else column
-
-    def _typed(self, place: int, values: Array, changed: bool) -> pd.Series[Any]:
-        column = self.sheet.cells[place]
-        if not changed and not np.any(values % 1):
-            if np.abs(values).max() < 2**53:
-                return pd.Series(values.astype(np.int64), column.index)
-            texts, codes = self.sheet.texts(place)
-            if texts.str.fullmatch(r"-?\d+").all():  # a float would lose their last digits
-                return pd.Series(texts[codes], column.index)
-        single = column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) == 4
-        return pd.Series(values.astype(np.float32) if single else values, column.index)
 
     def _is_numeric(self, place: int) -> bool:
         """A few words among numbers, or one word many times, are faults to report, and not text."""

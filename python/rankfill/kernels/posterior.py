@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from rankfill.checks import Array
@@ -12,14 +14,20 @@ from rankfill.kernels.rows import newton_step, row_problems
 
 def pack(matrices: Array) -> Array:
     """The upper triangles of a stack of symmetric matrices, row by row."""
-    return np.ascontiguousarray(matrices[(..., *np.triu_indices(matrices.shape[-1]))])
+    return np.ascontiguousarray(matrices[(..., *_triangle(matrices.shape[-1])[:2])])
 
 
 def unpack(triangles: Array, size: int) -> Array:
+    return np.take(triangles, _triangle(size)[2], axis=-1)
+
+
+@functools.lru_cache(8)
+def _triangle(size: int) -> tuple[Array, Array, Array]:
+    """The row and the column of each packed place, and the packed place of each cell."""
     places = np.zeros((size, size), np.intp)
     rows, cols = np.triu_indices(size)
     places[rows, cols] = places[cols, rows] = np.arange(len(rows))
-    return np.take(triangles, places, axis=-1)
+    return rows, cols, places
 
 
 @kernel

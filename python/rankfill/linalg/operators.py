@@ -79,7 +79,9 @@ def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
         values = np.ascontiguousarray(checks.reals("A.data", coo.data))
         index = kernels.build_index(rows, cols, values, None, shape)[0]
     if index.values.itemsize > dtype.itemsize:
-        index = index._replace(values=index.values.astype(dtype))
+        half, narrow = index._replace(scale=2.0), kernels.room_for(len(index.values), dtype)
+        kernels.combine_values(half, half, 1.0, narrow)  # as astype, but on all threads
+        index = index._replace(values=narrow)
     other, repeats = kernels.transpose(index, dtype)
     if repeats:
         warn_of_repeats(repeats)

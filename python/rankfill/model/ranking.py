@@ -12,7 +12,7 @@ from rankfill.kernels import Index
 from rankfill.model.surface import Surface
 from rankfill.observations import Axis
 from rankfill.observations.rows import Own, Rows
-from rankfill.observations.split import runs
+from rankfill.observations.subsets import runs
 
 
 class Pattern(NamedTuple):

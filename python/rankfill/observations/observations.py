@@ -16,7 +16,7 @@ from rankfill import checks, kernels
 from rankfill.atomic import folder_of
 from rankfill.checks import Array, Shape
 from rankfill.kernels import Index
-from rankfill.observations import frames, repeats, split, steps, store, tables
+from rankfill.observations import frames, repeats, split, steps, store, subsets, tables
 from rankfill.observations.chunks import Blocks
 from rankfill.observations.entries import Entries
 from rankfill.observations.labels import Axis
@@ -254,7 +254,7 @@ class Observations:
         if not self.by_row.weighted or self.by_row.run(steps.weight_range).all():
             return self
         orders = (rows for rows in (self.by_row, self.by_col) if rows is not None)
-        return self._with(*(rows.derive(split.with_weight)[0] for rows in orders))
+        return self._with(*(rows.derive(subsets.with_weight)[0] for rows in orders))
 
     def with_lines(
         self, row_labels: pd.Index[Any] | None, col_labels: pd.Index[Any] | None

@@ -53,29 +53,3 @@ def _largest(index: Index, with_draws: bool, *lottery: Array) -> tuple[Array, Ar
 def _split(index: Index, *lottery: Array) -> tuple[Index, Index]:
     held = kernels.draw_entries(index, *lottery)[0] < 1
     return kernels.select_entries(index, ~held), kernels.select_entries(index, held)
-
-
-def with_weight(index: Index) -> tuple[Index]:
-    return (kernels.select_entries(index, index.w(index.values.dtype) > 0),)
-
-
-def select_rows(index: Index, rows: Array) -> Index:
-    """The given rows, in that order."""
-    counts = index.offsets[rows + 1] - index.offsets[rows]
-    offsets, kept = runs(index.offsets[rows], counts)
-    weights = None if index.weights is None else index.weights[kept]
-    return Index(
-        (len(rows), index.shape[1]),
-        offsets,
-        index.columns[kept],
-        index.values[kept],
-        weights,
-        index.shift,
-        index.scale,
-    )
-
-
-def runs(starts: Array, counts: Array) -> tuple[Array, Array]:
-    """The offsets, and the positions, of the given runs laid end to end."""
-    offsets = np.append(0, np.cumsum(counts))
-    return offsets, np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
