@@ -434,3 +434,28 @@ def test_a_tall_table_is_read_alike_either_way(run, monkeypatch, capsys, late, c
     if late in ("plain", "short", "markers", "code"):
         assert found[0] == 0
         assert quick[0] is not None
+
+
+WHOLE_NUMBERS = "".join(f"{k};{k % 7};{k % 5}\n" for k in range(250))
+
+
+@pytest.mark.parametrize("options", ["--wide", "--long"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"a;b;c\n{WHOLE_NUMBERS}250;3;{late}\n" for late in ("1,250", "22,80", "1.250", "1.5")),
+        f"Title\n\na;b;c\n{WHOLE_NUMBERS}".replace("\n", "\r"),
+        f"a;b;c\n{WHOLE_NUMBERS}3;44\n".replace(";", " "),
+        f"# made today\n# a b c\n{WHOLE_NUMBERS}".replace(";", " "),
+        f"a;b;c\n251;2;07\n{WHOLE_NUMBERS}".replace(";", ",").replace(",3\n", ",3.5\n"),
+        f"a;b;c\n{WHOLE_NUMBERS}250;3;0.00000000000001234567\n".replace(";", ","),
+        "\n",
+    ],
+    ids=range(10),
+)
+def test_the_first_lines_do_not_overrule_the_rest(run, monkeypatch, capsys, text, options):
+    Path("in.csv").write_bytes(text.encode())
+    line = f"svd in.csv -k 1 --holes-are-zero {options} -o out.csv"
+    found = outcome(line, capsys)
+    monkeypatch.setattr(tables, "_plain_head", lambda *_: None)
+    assert outcome(line, capsys) == found

@@ -172,3 +172,14 @@ def test_a_rounded_table_splits_like_the_clean_one(rng, form, holes):
     found, expected = rf.robust_pca(rounded), rf.robust_pca(clean)
     assert (found.converged, found.rank, found.sparse.nnz) == (True, 4, expected.sparse.nnz)
     assert np.abs(found.low_rank.to_dense() - truth).max() < 2 * np.nanmax(np.abs(rounded - clean))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_exact_whole_numbers_are_not_taken_for_rounded_ones(seed):
+    rng = np.random.default_rng(seed)
+    truth = np.outer(np.arange(15.0, 55), np.arange(15.0, 55))
+    holed = np.where(rng.random(truth.shape) < 0.2, np.nan, truth)
+    assert np.abs(rf.robust_pca(holed).low_rank.to_dense() - truth).max() < 0.01
+    truth = rng.integers(0, 31, (100, 3)) @ rng.integers(0, 31, (3, 100))
+    errors = (rng.random(truth.shape) < 0.05) * rng.choice([-1, 1], truth.shape)
+    assert np.abs(rf.robust_pca(truth + errors).sparse.toarray() - errors).max() < 0.01

@@ -133,16 +133,19 @@ def controllability_rank(A: Any, B: Any = None) -> int:
     """
     system = System.of(A if B is None else (A, B, np.zeros((1, len(np.atleast_2d(A)))), 0))
     a, block, _ = _evened(system)
-    basis = np.zeros((len(a), 0))
+    vectors, count = np.zeros((len(a) + block.shape[1], len(a))), 0
     block = block / np.maximum(np.linalg.norm(block, axis=0), 1e-300)
     a = a / (np.linalg.norm(a) or 1.0)
     inputs, noise = block, 100 * len(a) * _EPS
-    while block.size and basis.shape[1] < len(a):
+    while block.size and count < len(a):
         for _ in range(2):
-            block = block - basis @ (basis.T @ block)
+            block = block - vectors[:count].T @ (vectors[:count] @ block)
         u, s, _ = lapack.svd(block, full_matrices=False)
-        basis, block = np.hstack([basis, u[:, s > noise]]), a @ u[:, s > noise]
-    return _without_hidden_modes(basis.T @ a @ basis, basis.T @ inputs, noise)
+        new = u[:, s > noise]
+        vectors[count : count + new.shape[1]] = new.T
+        block, count = a @ new, count + new.shape[1]
+    basis = vectors[:count]
+    return _without_hidden_modes(basis @ a @ basis.T, basis @ inputs, noise)
 
 
 def _without_hidden_modes(a: Array, b: Array, noise: float) -> int:

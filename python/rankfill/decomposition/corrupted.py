@@ -67,31 +67,7 @@ class Corrupted(NamedTuple):
     def tolerance(self, tol: float) -> float:
         return max(tol * self.detail, self.precision)
 
-    def last_digit(self) -> float:
-        """The size of the last digit, if the cells were rounded to a number of decimals or of
-        significant digits, as in a text file. It is 0 for others, and if under two digits are left."""
-        sample = self.cells[:: len(self.cells) // 64 + 1, :: self.cells.shape[1] // 64 + 1]
-        sizes = np.abs(sample[np.abs(sample) > 0], dtype=np.float64) * self.unit
-        if len(sizes) < 16:
-            return 0.0
-        decades = 10 ** np.floor(np.log10(sizes))
-        usual, large = np.quantile(decades, (0.5, 0.9), method="lower")
-        fixed = _grid(sizes / usual, self.precision) * usual
-        significant = _grid(sizes / decades, self.precision)
-        if max(fixed, significant * usual) > 0.02 * self.size * self.unit:
-            return 0.0
-        return float(10 * significant * large if significant * usual > fixed else fixed) / self.unit
-
     def beyond(self, left: Array, right: Array, rows: Array, cols: Array) -> kernels.Index:
         """The residuals that pass the limits of both their row and their column."""
         limits = (np.ascontiguousarray(side, self.cells.dtype) for side in (rows, cols))
         return kernels.large_residuals(self.cells, left, right, *limits)
-
-
-def _grid(values: Array, precision: float) -> float:
-    """The coarsest of 0.1, 0.01 and so on of which all values are multiples, or 0."""
-    for step in 10.0 ** -np.arange(1, 13):
-        counts = values / step
-        if np.all(np.abs(counts - np.rint(counts)) <= precision * counts):
-            return float(step) if precision * np.median(counts) < 0.1 else 0.0
-    return 0.0

@@ -9,6 +9,7 @@ import numpy as np
 from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.decomposition.corrupted import Corrupted
+from rankfill.decomposition.rounding import is_rounding
 from rankfill.iteration import Controls, Loop, Report
 from rankfill.linalg import LowRank, direct
 
@@ -28,7 +29,7 @@ def pursue(
     tau, dual, target = 4 * x.size / lam, np.zeros((m, n), dtype), np.zeros((m, n), dtype)
     left, right = LowRank.zero((m, n), dtype).factors()
     step = kernels.pursuit_step(x.cells, left, right, dual, target, lam * tau, mu / tau, 1.0)
-    objective, carry = lam * step.loss, 1.0
+    objective, carry, stalls = lam * step.loss, 1.0, 0
     loop = Loop(controls)
     for _ in loop:
         left, right, s = shrink(target, tau)
@@ -38,7 +39,10 @@ def pursue(
         # Neither residual is measured against X, whose norm one gross error can set.
         primal = math.sqrt(step.violation / max(float(s @ s), x.size**2 * x.known))
         change = math.sqrt(step.movement / step.dual) if step.dual else 0.0
-        rounded = not mu and change < 0.01 and _only_rounding_is_left(x, last, step, lam * tau)
+        # Going on would move the cells' rounding into L and S, and leave neither low-rank nor sparse.
+        stalled = change < 0.01 and abs(step.violation - last.violation) < 0.05 * step.violation
+        stalls = stalls + 1 if stalled and not mu and controls.tol >= 1e-7 else 0
+        rounded = stalls > 1 and is_rounding(x, left, right, step.worst)
         error = 0.0 if rounded else max(primal / tol, change / schedule.dual_tol)
         loop.record(objective, controls.tol * error)
         tau, carry = tau * carry, schedule.factor(primal, change)
@@ -50,18 +54,6 @@ def pursue(
     low_rank = LowRank(kernels.orthonormalize(left, dtype), s, right.T)
     rank = int(np.count_nonzero(s > tol * s.max(initial=0)))
     return low_rank.leading(rank), sparse, loop.report(objective)
-
-
-def _only_rounding_is_left(
-    x: Corrupted, last: kernels.Pursued, step: kernels.Pursued, limit: float
-) -> bool:
-    """Whether the violation has stalled, lies on all cells alike, and is within their last digit.
-
-    Going on would move that rounding into L and S, and leave neither low-rank nor sparse.
-    """
-    stalled = abs(step.violation - last.violation) < 0.05 * step.violation
-    dense = step.worst**2 < 900 * step.violation / x.known
-    return stalled and dense and 2 * step.worst < limit and step.worst < 2 * x.last_digit()
 
 
 class _Schedule:

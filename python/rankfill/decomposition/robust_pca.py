@@ -42,8 +42,8 @@ def robust_pca(
     With no rank this is principal component pursuit (Candes, Li, Ma and Wright 2011): minimise
     |L|_* + lam |S|_1 subject to L + S = X on the known cells. With `noise` or `mu` it is
     mu (|L|_* + lam |S|_1) + 0.5 |P(L + S - X)|^2. The run has converged when the constraint holds to
-    a relative `tol`, and the dual residual is near its square root; or when all that is left is the
-    rounding of cells that have few digits.
+    a relative `tol`, and the dual residual is near its square root; or, unless `tol` is tightened,
+    when all that is left is the rounding of cells that have few digits.
 
     With a rank it is accelerated alternating projections (Cai, Cai and Wei 2019), which is faster and
     finds the level of any dense noise by itself. The run has converged when a step moves L by less

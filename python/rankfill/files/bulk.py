@@ -18,9 +18,16 @@ from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.files import formats
 from rankfill.files.delimited import TextFile
-from rankfill.files.grammar import HOLES, is_number
+from rankfill.files.grammar import HOLES, has_codes, is_number
 from rankfill.files.header import Kinds
 from rankfill.files.sheet import Sheet, plain_index
+
+# Before 3.1, the default parser of pandas loses the last digits.
+_EXACT = (
+    {}
+    if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+    else {"float_precision": "round_trip"}
+)
 
 
 def read_table(file: TextFile, head: Sheet, numbers: bool) -> Sheet | None:
@@ -42,8 +49,8 @@ def read_table(file: TextFile, head: Sheet, numbers: bool) -> Sheet | None:
     )
     if lines is None:
         return None
-    values, last = lines.iloc[:, typed].to_numpy(np.float64), lines[width - 1]
-    if np.isinf(values).any() or (file.separator == " " and (last.isna() | last.isin([""])).any()):
+    values = lines.iloc[:, typed].to_numpy(np.float64)
+    if np.isinf(values).any():
         return None
     if typed and others:  # as one block, which is quick to take parts of
         block = pd.DataFrame(values, lines.index, typed, copy=False)
@@ -75,7 +82,9 @@ def read_entries(file: TextFile, head: Sheet, places: Sequence[int]) -> Sheet | 
 
     def parse(dtypes: dict[int, Any] | None) -> pd.DataFrame | None:
         lines = _parse(file, head, width, [value], dtype=dtypes, **options)
-        return None if lines is None or np.isinf(lines[value].to_numpy()).any() else lines
+        if lines is None or np.isinf(values := lines[value].to_numpy()).any():
+            return None
+        return None if values.dtype.kind == "f" and _mark_is_open(file, head.parse(2)[0]) else lines
 
     sides: list[Any] = [None]
     if doubled == 1 and _may_be_integers(file, head) and (lines := parse(None)) is not None:
@@ -105,6 +114,7 @@ def _parse(
     options = (
         file.splitting()
         | options
+        | _EXACT
         | {
             "header": None,
             "skiprows": first - 1,
@@ -121,6 +131,10 @@ def _parse(
         return None
     if lines.shape[1] != width or any(each.kind not in "if" for each in lines.dtypes.iloc[numeric]):
         return None
+    if file.separator == " ":  # where an empty cell leaves no trace but a short line
+        last = np.asarray(lines[width - 1])
+        if pd.isna(last).any() or (last.dtype.kind in "OS" and not last.astype(bool).all()):
+            return None
     lines.index += first
     return lines
 
@@ -128,14 +142,22 @@ def _parse(
 def _numeric_places(file: TextFile, head: Sheet) -> list[int]:
     """The first column may name the rows if it alone has a name or none, and whole numbers may be codes."""
     top = Kinds(head)
-    fractions = np.any(np.nan_to_num(top.values, posinf=0, neginf=0) % 1, axis=0)
-    if file.separator == ";" and not fractions.any():  # the decimal mark has yet to show
+    if _mark_is_open(file, top.values):
         return []
-    plain = ~top.words.any(axis=0) & (
-        fractions | (not fractions[1:].all() and _is_unpadded(file, head))
-    )
+    plain = np.asarray(~top.words.any(axis=0))
+    if not _is_unpadded(file, head):
+        plain &= _has_fractions(top.values) & [not has_codes(texts) for texts in top.texts.T]
     plain[0] &= head.header is None or bool(head.names[0] and not is_number(head.names[-1]))
     return np.flatnonzero(plain).tolist()
+
+
+def _has_fractions(values: Array) -> Array:
+    return np.asarray(np.any(np.nan_to_num(values, posinf=0, neginf=0) % 1, axis=0))
+
+
+def _mark_is_open(file: TextFile, values: Array) -> bool:
+    """Between semicolons, and after whole numbers alone, 1.250 could mean either."""
+    return file.separator == ";" and not _has_fractions(values).any()
 
 
 def _may_be_integers(file: TextFile, head: Sheet) -> bool:

@@ -65,7 +65,9 @@ class TextFile:
             "c" if len(self.separator) == 1 else "python",
             max(self.widths, default=1) + _SPARE,
         )
-        remarks = pd.DataFrame(self._remarks, dtype=object).reindex(columns=range(width))
+        remarks = pd.DataFrame(
+            [each + [""] * (width - len(each)) for each in self._remarks], dtype=object
+        )
         options = {"names": range(width), "skiprows": len(remarks), "skip_blank_lines": not blanks}
         cells = self.parse(
             **self.splitting(), **options, engine=engine, nrows=lines and lines - len(remarks)

@@ -16,6 +16,7 @@ import pandas as pd
 from rankfill.checks import Array
 
 HOLES = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".")
+_CODE = re.compile(r"\0(0\d+|\+\d{7,})\0")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # one and a bit, or a thousand and more
 
 
@@ -36,6 +37,11 @@ def tidy(text: str) -> str:
 
 def is_number(text: str) -> bool:
     return any(pattern.fullmatch(tidy(text)) for pattern in _NUMBER.values())
+
+
+def has_codes(texts: Iterable[str]) -> bool:
+    """Such as postal codes and telephone numbers, which only look like amounts."""
+    return bool(_CODE.search("\0".join(["", *texts, ""])))
 
 
 def decimal_mark(columns: Iterable[list[str]], separator: str | None) -> str:

@@ -24,7 +24,9 @@ def open_table(path: Path, reading: Reading, long: bool = False, numbers: bool =
         file = TextFile(path, reading)
         head = _plain_head(file, reading, long)
         found = None if head is None else bulk.read_table(file, head, numbers)
-        return found or _from_text(file, file.cells(), reading, long)
+        if found and _keeps_its_decimal_mark(found, reading):
+            return found
+        return _from_text(file, file.cells(), reading, long)
     if kind == "workbook":
         cells = typed.read_workbook(path, reading.sheet)
         return layout.find_table(_sheet(path, cells, reading, None), reading, long)
@@ -70,7 +72,7 @@ def tell_of_skipped(sheet: Sheet) -> None:
 def _plain_head(file: TextFile, reading: Reading, long: bool) -> Sheet | None:
     """The table in the first lines of a file that has more, if its cells are where the raw lines have
     theirs: it has no margins and no gaps."""
-    count = min(HEAD, max(24, 20_000 // max(file.widths, default=1)))
+    count = min(HEAD, max(24, 20_000 // max([1, *file.widths])))
     if (
         len(file.widths) < count
         or max((span.stop for span in reading.skip), default=0) >= count // 2
@@ -82,7 +84,20 @@ def _plain_head(file: TextFile, reading: Reading, long: bool) -> Sheet | None:
         return None
     first = count + 1 - len(head.cells)
     plain = first < count // 2 and head.cells.index.equals(pd.RangeIndex(first, count + 1))
+    plain = plain and all(file.widths[: first - 1])  # pandas miscounts blank lines that end in CR
     return head if plain and head.cells.shape[1] >= max(file.widths[first - 1 :]) else None
+
+
+def _keeps_its_decimal_mark(sheet: Sheet, reading: Reading) -> bool:
+    """First lines that show no mark pass for ones with points. Later text may speak for a comma."""
+    texts = sheet.cells.drop(columns=list(sheet.typed))
+    try:
+        return (
+            sheet.grammar.decimal == ","
+            or _sheet(sheet.path, texts, reading, sheet.dialect).grammar.decimal == "."
+        )
+    except ValueError:
+        return False
 
 
 def _chosen(sheet: Sheet, places: list[int]) -> Sheet:

@@ -10,14 +10,13 @@ import pandas as pd
 
 from rankfill import checks
 from rankfill.files import layout
-from rankfill.files.grammar import is_number
+from rankfill.files.grammar import has_codes, is_number
 from rankfill.files.long import labels_of
 from rankfill.files.sheet import Sheet
 from rankfill.observations import Observations, frames
 
 _AMOUNT = re.compile(r"[-+<>~$€£]*\s*\d+([ ,.']\d{3})*([.,]\d+)?\s*[%$€£]?")
 _DATE = re.compile(r"(.*[ _])?(date|datetime|timestamp)", re.IGNORECASE)
-_CODE = re.compile(r"\0(0\d+|\+\d{7,})\0")  # postal codes, telephone numbers
 _TYPED = ("integer", "floating", "decimal", "mixed-integer-float")
 
 
@@ -92,9 +91,7 @@ class WideTable:
             return False
         cells, codes = sheet.distinct(place)
         if not words.any():
-            first = cells[:2000].tolist()
-            texts = [cell for cell in first if isinstance(cell, str)]
-            return not _CODE.search("\0".join(["", *texts, ""]))
+            return not has_codes(cell for cell in cells[:2000].tolist() if isinstance(cell, str))
         return bool(
             numbers >= np.count_nonzero(words) or (numbers and len(np.unique(codes[words])) == 1)
         )
