@@ -49,11 +49,8 @@ class Samples:
             mean = means * counts / m
             squares = counts * (deviations**2 + (means - mean) ** 2) + (m - counts) * mean**2
         else:
-            values, turned = index.values.astype(np.float64, copy=False), self.data.T
-            mean = _with_values(turned, values) @ np.ones(m) / m
-            squares = np.maximum(
-                _with_values(turned, values * values) @ np.ones(m) - m * mean**2, 0
-            )
+            mean, powers = kernels.side_by_side(self._column_means, (1, 2), size=self.data.nnz)
+            squares = m * np.maximum(powers - mean**2, 0)
             if np.any(squares < 1e-6 * m * mean**2):  # that difference has lost its digits
                 exact = Samples(self.data.tocsc())
                 return exact.mean, exact.squares
@@ -64,6 +61,15 @@ class Samples:
                 f"X[{cells.row[first]}, {cells.col[first]}] is {cells.data[first]}, not finite"
             )
         return mean, squares
+
+    def _column_means(self, power: int) -> Array:
+        values, m = borrowed_index(self.data).values, self.data.shape[0]
+        terms = (
+            np.square(values, dtype=np.float64)
+            if power == 2
+            else values.astype(np.float64, copy=False)
+        )
+        return np.asarray(_with_values(self.data.T, terms) @ np.ones(m) / m)
 
     def scaled(self, scale: Array) -> Samples:
         if self.sparse:
