@@ -147,6 +147,16 @@ SmallMatrix inner(View<T> a, View<T> b, const double* weights) {
 }
 
 template <class T>
+SmallMatrix inner_of_rest(View<T> a, const Table<T>& b, View<T> basis,
+                          const Table<T>& coefficients) {
+  return sum_of_slabs(a.transposed(), b.cols, 192, [&](Size first, Size count, View<T>) {
+    const View<T> rows = b.row_range(first, count);
+    multiply_sliced<T>(basis.row_range(first, count), coefficients, rows, -1, true);
+    return rows;
+  });
+}
+
+template <class T>
 Size normal_band(View<T> a) {
   const Size bytes = a.cols * sizeof(T), band = std::min((1 << 19) / (bytes + 1) / 24 * 24, kRun);
   const bool cached = a.rows * bytes < (1 << 22);
@@ -205,6 +215,7 @@ void add_product(View<T> a, View<T> b, View<T> c, T most, const Table<T>& out) {
   template void convert(View<T>, const double*, const Table<double>&);                       \
   template void multiply(View<T>, const Table<T>&, const Table<T>&, T, bool);                \
   template void multiply_in_place(const Table<T>&, const Table<T>&);                         \
+  template SmallMatrix inner_of_rest(View<T>, const Table<T>&, View<T>, const Table<T>&);    \
   template Size normal_band(View<T>);                                                        \
   template void multiply_normal(View<T>, const Table<T>&, const Table<T>*, const Table<T>&); \
   template SmallMatrix inner(View<T>, View<T>, const double*);

@@ -126,6 +126,8 @@ EIGEN_ALWAYS_INLINE Totals<T> scan_rows(const View<T>& table, const Ids run, con
   return totals;
 }
 
+inline constexpr Size kFew = 16;  // add_rows sums fewer entries in their plain order
+
 // sum = sum_e coefficients[e] table[ids[e]], plus what it held if `keep`.
 template <class T>
 EIGEN_ALWAYS_INLINE void add_rows(const View<T>& table, const Ids run, const T* coefficients,
@@ -148,7 +150,7 @@ EIGEN_ALWAYS_INLINE void add_rows(const View<T>& table, const Ids run, const T* 
     };
     Size e = 0;
     // A short row takes the second loop alone, whose end is then the only branch to miss.
-    for (; count >= 16 && e + Ways <= count; e += Ways) {
+    for (; count >= kFew && e + Ways <= count; e += Ways) {
       fetch_ahead<Ways>(base, stride, P * L, run, e);
       RANKFILL_PREFETCH(ids + e + 512), RANKFILL_PREFETCH(coefficients + e + 512);
       RANKFILL_UNROLL

@@ -115,6 +115,11 @@ void multiply_in_place(const Table<T>& a, const Table<T>& b);
 template <class T>
 SmallMatrix inner(View<T> a, View<T> b, const double* weights = nullptr);
 
+// b -= basis coefficients, and then inner(a, b), in the same pass. `a` may be b.
+template <class T>
+SmallMatrix inner_of_rest(View<T> a, const Table<T>& b, View<T> basis,
+                          const Table<T>& coefficients);
+
 // out = a' y for y = a x, with one pass over `a`. If there is an `image`, y is that plus a x, and
 // takes its place. It needs a normal_band, the rows that are taken at a time, other than 0.
 template <class T>

@@ -164,9 +164,10 @@ class Lanczos {
     // rounding.
     const Size coupled = size_ - coupled_from_;
     project_out<T>(locked_.v, block_);
-    SmallMatrix near = project_out(basis_.columns(coupled_from_, coupled), block_);
-    SmallMatrix all = project_out(basis(), block_);
-    outside_ = inner<T>(block_, block_);
+    const View<T> recent = basis_.columns(coupled_from_, coupled);
+    SmallMatrix near = inner<T>(recent, block_);
+    SmallMatrix all = inner_of_rest<T>(basis(), block_, recent, Table<T>::copy_of(view_of(near)));
+    outside_ = inner_of_rest<T>(block_, block_, basis(), Table<T>::copy_of(view_of(all)));
     if (!outside_.allFinite()) throw std::range_error("the matrix is not finite");
     settled_ =
         locked_.v.cols == 0 &&
@@ -182,7 +183,7 @@ class Lanczos {
       settled_ = false;
       coupled_from_ = 0;
     }
-    orthonormalize(block_, {locked_.v, basis()}, random_, settled_);
+    orthonormalize(block_, {locked_.v, basis()}, random_, settled_ ? &outside_ : nullptr);
   }
 
   double value(Size i) const { return std::sqrt(std::max(ritz_.values[i], 0.0)) / scale_; }
@@ -282,7 +283,8 @@ class Lanczos {
     orthonormalize(found.v, {locked_.v}, random_);
     apply(found.v, Table<T>(a_.cols, wanted_), found.u);
     Eigen::ArrayXd squares;
-    orthonormalize(found.u, {locked_.u}, random_, true, &squares);
+    const SmallMatrix gram = inner<T>(found.u, found.u);
+    orthonormalize(found.u, {locked_.u}, random_, &gram, &squares);
     for (const double square : squares) found.values.push_back(std::sqrt(square) / scale_);
     return found;
   }

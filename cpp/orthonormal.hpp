@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <limits>
 #include <stdexcept>
+#include <utility>
 
 #include "kernels.hpp"
 
@@ -67,21 +68,21 @@ inline SmallMatrix inverse_cholesky(const SmallMatrix& gram, double shift,
 
 // Makes `block` orthonormal, and orthogonal to the orthonormal `bases`, column by column in order.
 // Columns with nothing of their own are replaced by random ones.
-// `settled` says that the block has just been projected and lost little of its length by it.
+// `settled` is block' block, if the block has just been projected and lost little of its length.
 // `squares` gets the squared length of what each column had of its own.
 template <class T>
 void orthonormalize(const Table<T>& block, std::initializer_list<View<T>> bases,
-                    RandomBlocks& random, bool settled = false, Eigen::ArrayXd* squares = nullptr) {
+                    RandomBlocks& random, const SmallMatrix* settled = nullptr,
+                    Eigen::ArrayXd* squares = nullptr) {
   constexpr double eps = std::numeric_limits<T>::epsilon();
   constexpr double tiny = std::numeric_limits<T>::min() / eps;
   for (int round = 0; round < 40; ++round) {
     Eigen::ArrayXd removed = Eigen::ArrayXd::Zero(block.cols), independence;
     for (const View<T>& basis : bases) {
-      if (round > 0 || !settled) {
+      if (!settled)
         removed += project_out(basis, block).colwise().squaredNorm().transpose().array();
-      }
     }
-    SmallMatrix gram = inner<T>(block, block);
+    SmallMatrix gram = settled ? *std::exchange(settled, nullptr) : inner<T>(block, block);
     if (!gram.allFinite()) throw std::range_error("the matrix is not finite");
     const Eigen::ArrayXd lengths = gram.diagonal();
     gram.diagonal() = (lengths > tiny).select(lengths, 0.0);

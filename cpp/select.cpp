@@ -7,6 +7,8 @@
 namespace rankfill {
 namespace {
 
+constexpr Size kDraws = 256;  // that are made at a time
+
 // Sums body(row, begin, end), where the entries from begin to end are that row's.
 template <class Body>
 auto sum_over_runs(const Index& index, Body body) {
@@ -72,18 +74,32 @@ template void place_entries(const Index&, View<double>);
 void draw_entries(const Index& index, const DrawSide& rows, const DrawSide& cols, float* out) {
   std::vector<std::atomic<float>> largest(index.cols);
   sum_over_runs(index, [&](Size i, Size begin, Size end) {
-    const std::uint64_t key = rows.keys[i];
-    const float limit = rows.limits[i];
     float most = 0;
-    for (Size e = begin; e < end; ++e) {
-      const Size j = index.columns[e];
-      float draw = float(std::int32_t(mix(key + cols.keys[j]) >> 40)) * 0x1p-24f;
-      const bool idle = index.weights && index.weights.visit([=](auto* w) { return w[e] == 0; });
-      // A maximum, since a branch here could not be predicted.
-      out[e] = draw = std::max(draw, float(idle | (draw >= std::min(limit, cols.limits[j]))));
-      most = std::max(most, draw);
-      for (float seen = largest[j].load(std::memory_order_relaxed); seen < draw;) {
-        if (largest[j].compare_exchange_weak(seen, draw)) break;
+    for (Size first = begin; first < end; first += kDraws) {
+      const Size count = std::min(kDraws, end - first);
+      const std::int32_t* const columns = index.columns + first;
+      // Apart from the gathers, the hashes are made a packet at a time.
+      std::uint64_t keys[kDraws];
+      float limits[kDraws];
+      for (Size e = 0; e < count; ++e)
+        keys[e] = cols.keys[columns[e]], limits[e] = cols.limits[columns[e]];
+      for (Size e = 0; index.weights && e < count; ++e) {
+        if (index.weights.visit([=](auto* w) { return w[first + e] == 0; })) limits[e] = 0;
+      }
+      const std::uint64_t key = rows.keys[i];
+      const float limit = rows.limits[i];
+      float* const draws = out + first;
+      for (Size e = 0; e < count; ++e) {
+        const float draw = float(std::int32_t(mix(key + keys[e]) >> 40)) * 0x1p-24f;
+        draws[e] = (draw < limit) & (draw < limits[e]) ? draw : 1;
+      }
+      std::atomic<float>* const by_column = largest.data();
+      for (Size e = 0; e < count; ++e) {
+        const float draw = draws[e];
+        most = std::max(most, draw);
+        for (float seen = by_column[columns[e]].load(std::memory_order_relaxed); seen < draw;) {
+          if (by_column[columns[e]].compare_exchange_weak(seen, draw)) break;
+        }
       }
     }
     rows.largest[i] = most;

@@ -162,9 +162,9 @@ def test_hard_spectra_of_an_array_that_is_read_once_a_step(name, order, dtype):
 @pytest.mark.parametrize("factor", [1e-25, 1e-5, 1, 1e7, 1e25])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_a_tall_matrix_with_a_low_rank_term_at_any_scale(rng, dtype, factor, sparse):
-    a = (sp.random_array((33_000, 70), density=0.03, random_state=rng).tocsr() * factor).astype(
-        dtype
-    )
+    densities = np.repeat([0.03, 0.3], [32_000, 1000])[:, None]  # thin rows, and then full ones
+    cells = rng.random((33_000, 70)) * (rng.random((33_000, 70)) < densities)
+    a = sp.csr_array(cells * factor, dtype=dtype)
     left, right = (rng.normal(size=(side, 2)).astype(dtype) for side in a.shape)
     left *= factor / 50
     plain = as_operator(a if sparse else a.toarray(), None, None)

@@ -9,6 +9,7 @@ from scipy import stats
 
 from rankfill import kernels
 from rankfill.kernels.posterior import pack
+from rankfill.observations.subsets import select_rows
 
 pytestmark = pytest.mark.usefixtures("isa")
 RANKS = [0, 1, 7, 16, 33, 70]
@@ -105,6 +106,25 @@ def test_sampled_products(rng, index, dtype, rank):
     compare(kernels.predict, index.rows(), index.columns, left, right, rtol=rtol)
     compare(kernels.sparse_product, index, right, rtol=rtol)
     compare(kernels.sparse_product, index, right, True, rtol=rtol)
+
+
+@pytest.mark.parametrize("rank", RANKS)
+def test_products_of_rows_with_a_few_entries(rng, dtype, rank):
+    """Bands that are empty, that just fit a chunk, and that just do not, among ordinary ones."""
+    lengths = rng.poisson(1.5, 30_001)
+    lengths[128:256], lengths[256:512], lengths[500], lengths[9000] = 0, 8, 9, 1100
+    lengths[8800:9200:7] = 20
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    cols = np.concatenate([rng.choice(70_000, n, replace=False) for n in lengths]).astype(np.int32)
+    values, weights = rng.normal(size=(2, len(rows))).astype(dtype)
+    index, _ = kernels.build_index(rows, cols, values, weights**2, (len(lengths), 70_000))
+    right = rng.normal(size=(70_000, rank)).astype(dtype)
+    for pattern in (False, True):
+        compare(kernels.sparse_product, index, right, pattern, rtol=precision(dtype))
+    later = select_rows(index, np.arange(77, len(lengths)))
+    assert_array_equal(
+        kernels.sparse_product(later, right), kernels.sparse_product(index, right)[77:]
+    )
 
 
 @pytest.mark.parametrize(

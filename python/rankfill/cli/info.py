@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import argparse
 import platform
-from importlib import metadata
 
 from rankfill import __version__, kernels, limits
 from rankfill.cli.report import Report
@@ -32,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, report: Report) -> None:
+    from importlib import metadata
+
     build, threads = kernels.build_facts(), kernels.thread_count()
     report.say(f"rankfill {__version__}", version=__version__)
     system = f"{platform.python_version()} on {platform.system()} {platform.machine()}"

@@ -69,9 +69,9 @@ class TextFile:
             [each + [""] * (width - len(each)) for each in self._remarks], dtype=object
         )
         options = {"names": range(width), "skiprows": len(remarks), "skip_blank_lines": not blanks}
-        cells = self.parse(
-            **self.splitting(), **options, engine=engine, nrows=lines and lines - len(remarks)
-        )
+        if lines:
+            options |= {"nrows": lines - len(remarks), "low_memory": engine != "c"}
+        cells = self.parse(**self.splitting(), **options, engine=engine)
         cells = pd.concat([remarks.astype(object), cells]) if len(remarks) else cells
         texts = cells.to_numpy(object, copy=True)  # one block, which is quick to take parts of
         short = pd.isna(texts[:, -1])
