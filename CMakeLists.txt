@@ -17,13 +17,14 @@ if(NOT OpenMP_CXX_FOUND)
   message(WARNING "Building without OpenMP: rankfill will work, but on one thread.")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 
 # Each instruction set is a module of its own. The linker keeps one copy of every template, so
 # objects compiled with different flags must never meet.
 function(add_kernels isa)
-  pybind11_add_module(_${isa} MODULE ${sources} ${bindings})
+  pybind11_add_module(_${isa} MODULE ${sources})
+  target_include_directories(_${isa} PRIVATE cpp)
   target_include_directories(_${isa} SYSTEM PRIVATE third_party/eigen)
   target_compile_definitions(_${isa} PRIVATE RANKFILL_MODULE=_${isa} EIGEN_DONT_PARALLELIZE
     RANKFILL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
@@ -46,7 +47,7 @@ endfunction()
 if(NOT MSVC)
   # Nothing in these is hot, and they are the slowest to compile.
   set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
-  set_source_files_properties(cpp/eigenvalues.cpp PROPERTIES COMPILE_OPTIONS -O2)
+  set_source_files_properties(cpp/dense/eigenvalues.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 
 add_kernels(baseline)

@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-CPP := $(wildcard cpp/*.?pp cpp/bindings/*.?pp)
+CPP := $(wildcard cpp/*.?pp cpp/*/*.?pp)
 
 .PHONY: demo test sanitize lint format reference bench build clean
 

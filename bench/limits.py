@@ -32,7 +32,7 @@ def load_rates() -> ctypes.CDLL:
     return rates
 
 
-def report(rates: ctypes.CDLL, index: kernels.Index, rank: int) -> None:
+def report(rates: ctypes.CDLL, index: kernels.Csr, rank: int) -> None:
     rng, size = np.random.default_rng(0), len(index.columns)
     own, other = (kernels.convert(rng.normal(0, 0.2, (side, rank)), "f") for side in index.shape)
     ridge, table = np.ones(len(own)), (other.ctypes.data, rank, index.columns.ctypes.data, size)
@@ -71,7 +71,7 @@ def report(rates: ctypes.CDLL, index: kernels.Index, rank: int) -> None:
 def main() -> None:
     rates, split = load_rates(), Shared(Path("../shared"), 0).workload("ratings_10m")
     rows, cols, values = split.train
-    by_row, _ = kernels.build_index(rows, cols, values.astype("f"), None, split.shape)
+    by_row, _ = kernels.build_csr(rows, cols, values.astype("f"), None, split.shape)
     for rank in (32, 64):
         for index in (by_row, kernels.transpose(by_row, "f")[0]):
             report(rates, index, rank)

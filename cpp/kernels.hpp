@@ -2,11 +2,11 @@
 // comments here add what is particular to the native form. Templates exist for float and double.
 #pragma once
 
-#include "index.hpp"
+#include "core/csr.hpp"
 
 namespace rankfill {
 
-// ---- build_index.cpp
+// ---- build_csr.cpp
 
 struct Triplets {
   Size size;
@@ -16,8 +16,8 @@ struct Triplets {
 
 // `out` comes with its shape and its arrays allocated. Returns the number of repeated positions,
 // which end up side by side in the order they came in.
-Size build_index(const Triplets& triplets, const Index& out);
-Size transpose_index(const Index& index, const Index& out);
+Size build_csr(const Triplets& triplets, const Csr& out);
+Size transpose_csr(const Csr& csr, const Csr& out);
 
 // For a dense matrix: the first fills `offsets`, by which the second places the known cells.
 void count_cells(View<bool> known, std::int64_t* offsets);
@@ -33,26 +33,26 @@ bool has_padded_number(const std::uint8_t* text, Size size, std::uint8_t decimal
 
 // ---- select.cpp
 
-void standardize(const Index& index, const double* centres, const double* scales, bool by_column,
+void standardize(const Csr& csr, const double* centres, const double* scales, bool by_column,
                  Reals out);
 
-double combine_values(const Index& index, const Index& other, double factor, Reals out);
+double combine_values(const Csr& csr, const Csr& other, double factor, Reals out);
 
 template <class T>
-void place_entries(const Index& index, View<T> cells);
+void place_entries(const Csr& csr, View<T> cells);
 
 struct DrawSide {
   const std::uint64_t* keys;
   const float* limits;
   float* largest;
 };
-void draw_entries(const Index& index, const DrawSide& rows, const DrawSide& cols, float* out);
+void draw_entries(const Csr& csr, const DrawSide& rows, const DrawSide& cols, float* out);
 
 // The first fills `offsets`, by which the second places the kept entries.
-void count_kept(const Index& index, const bool* keep, std::int64_t* offsets);
-void copy_kept(const Index& index, const bool* keep, const Index& out);
+void count_kept(const Csr& csr, const bool* keep, std::int64_t* offsets);
+void copy_kept(const Csr& csr, const bool* keep, const Csr& out);
 
-std::uint64_t fingerprint(const Index& index, bool transposed);
+std::uint64_t fingerprint(const Csr& csr, bool transposed);
 
 // ---- sampled.cpp
 
@@ -62,7 +62,7 @@ struct Summary {
 Summary summarize(Reals values, Reals weights, Size size);
 
 // Writes the weight, the mean and the deviation of each row into the three rows of `out`.
-void summarize_rows(const Index& index, View<double> out);
+void summarize_rows(const Csr& csr, View<double> out);
 
 // x_ij = left_i . right_j + row_bias_i + col_bias_j. Either bias may be null.
 template <class T>
@@ -73,7 +73,7 @@ struct Factors {
 
 // Returns sum w (y - x)^2, and writes w (y - x) unless `out` is null.
 template <class T>
-double residuals(const Index& index, const Factors<T>& model, T* out);
+double residuals(const Csr& csr, const Factors<T>& model, T* out);
 
 // With null biases there is no baseline, and no position may be -1.
 struct Baseline {
@@ -89,13 +89,12 @@ void predict(const std::int32_t* rows, const std::int32_t* cols, Size size, View
 
 // out = A x, where A holds the values; or, for `pattern`, the weights.
 template <class T>
-void sparse_product(const Index& index, const Table<T>& x, View<T> out, bool pattern = false);
+void sparse_product(const Csr& csr, const Table<T>& x, View<T> out, bool pattern = false);
 
 // As multiply_normal. Each of the normal_slabs, which must not be 0, sums a copy of `out`.
 template <class T>
-void sparse_normal(const Index& index, const Table<T>& x, const Table<T>* image,
-                   const Table<T>& out);
-Size normal_slabs(const Index& index);
+void sparse_normal(const Csr& csr, const Table<T>& x, const Table<T>* image, const Table<T>& out);
+Size normal_slabs(const Csr& csr);
 
 // ---- dense.cpp
 
@@ -171,28 +170,28 @@ struct RowSolve {
 };
 
 template <class T>
-Solved solve_rows(const Index& index, const RowSolve<T>& problem);
+Solved solve_rows(const Csr& csr, const RowSolve<T>& problem);
 
 // ---- infer_rows.cpp
 
 template <class T>
 struct RowInference {
-  View<T> means, spreads;
+  View<T> means, covariances;
   double* losses;
   const double *precision, *prior_precision;
   View<T> prior_means;  // null: zero
-  View<T> other_means, other_spreads;
+  View<T> other_means, other_covariances;
   const T* other_precision;
   int steps;
   double relax;
 };
 
 template <class T>
-double infer_rows(const Index& index, const RowInference<T>& problem);
+double infer_rows(const Csr& csr, const RowInference<T>& problem);
 
 template <class T>
-void doubts(View<T> spreads, const std::int32_t* lines, View<T> means, const std::int32_t* others,
-            Size count, bool full, double* out);
+void predictive_variances(View<T> covariances, const std::int32_t* lines, View<T> means,
+                          const std::int32_t* others, Size count, bool full, double* out);
 
 // ---- draws.cpp
 
@@ -204,7 +203,7 @@ void correlate(View<T> covariances, View<double> z);
 
 // ---- sgd.cpp
 
-void split_rows(const Index& index, const std::int64_t* edges, View<std::int64_t> out);
+void split_rows(const Csr& csr, const std::int64_t* edges, View<std::int64_t> out);
 
 struct SgdGrid {
   const std::int64_t* row_edges;
@@ -220,14 +219,14 @@ struct SgdSide {
 };
 
 template <class T>
-void sgd_epoch(const Index& index, const SgdGrid& grid, const SgdSide<T>& rows,
-               const SgdSide<T>& cols, View<T> centres);
+void sgd_epoch(const Csr& csr, const SgdGrid& grid, const SgdSide<T>& rows, const SgdSide<T>& cols,
+               View<T> centres);
 
 // ---- reduced_hessian.cpp
 
 // Row j of `inverses` is the flattened matrix G_j.
-void reduced_hessian(const Index& by_row, const Index& by_col, View<double> left,
-                     View<double> right, View<double> inverses, View<double> out);
+void reduced_hessian(const Csr& by_row, const Csr& by_col, View<double> left, View<double> right,
+                     View<double> inverses, View<double> out);
 
 // ---- patches.cpp
 
@@ -246,7 +245,7 @@ void shrink_patches(const Image& image, View<std::int32_t> groups, Size size, fl
 
 // Of `seen`, only the pattern is read.
 template <class T>
-void top_n(View<T> left, View<T> right, const Index& seen, View<std::int32_t> columns,
+void top_n(View<T> left, View<T> right, const Csr& seen, View<std::int32_t> columns,
            View<T> scores);
 
 }  // namespace rankfill

@@ -16,7 +16,7 @@ import rankfill as rf
 from problems import planted
 from rankfill import Observations
 from rankfill.completion import SOLVERS
-from rankfill.observations import runs
+from rankfill.observations.out_of_core import runs
 
 NAMES = {"row": "user", "col": "film", "value": "stars"}
 FRAME = pd.DataFrame(
@@ -119,7 +119,7 @@ def test_every_solver_fits_an_opened_file_in_place(tmp_path, name):
     known = Observations.from_dense(3 + planted((40, 30), 3, observed=0.7, noise=0.1)[0])
     known.save(tmp_path / "entries")
     opened = Observations.open(tmp_path / "entries")
-    assert not opened.by_col.index.values.flags.writeable
+    assert not opened.by_col.csr.values.flags.writeable
     options = {} if name in ("svt", "min_nuclear_norm") else {"rank": 4}
     options |= {"n_subspaces": 1} if name == "complete_subspaces" else {}
     fits = [SOLVERS[name](data, max_iter=5, **options) for data in (opened, known)]

@@ -100,12 +100,12 @@ def test_blocks_are_balanced_and_the_entries_stay_on_the_workers(client, monkeyp
     monkeypatch.setattr(loading, "BLOCK", 800)
     spread, local = both(client, FRAME, 20)
     for rows in (spread.by_row, spread.by_col):
-        sizes = np.diff(rows.outline.offsets[rows.edges])
+        sizes = np.diff(rows.header.offsets[rows.edges])
         assert len(sizes) == 4
         assert np.ptp(sizes) <= 2 * rows.counts.max()
     fit = FITS["als"](spread)
     assert_same_fit(fit, FITS["als"](local))
-    assert len(fit.seen.columns) == len(spread.by_row.outline.values) == 0
+    assert len(fit.seen.columns) == len(spread.by_row.header.values) == 0
 
 
 def test_what_needs_the_entries_asks_the_workers(pair, tmp_path):

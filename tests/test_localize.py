@@ -70,8 +70,8 @@ def test_anchors_give_absolute_positions(factor):
 
 
 def test_a_node_caught_on_the_wrong_side_jumps():
-    from rankfill.applications.distance_graph import Graph
-    from rankfill.applications.stress import Stress
+    from rankfill.applications.localization.distance_graph import Graph
+    from rankfill.applications.localization.stress import Stress
     from rankfill.iteration import Controls
 
     points = np.vstack([np.random.default_rng(0).random((12, 2)) * [1, 0.2], [0.5, 1]])

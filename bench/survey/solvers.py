@@ -202,8 +202,10 @@ def method(size, peers, name):
             )
 
     def bands():
-        doubts = spreads[0][rows] * right[cols] ** 2 + spreads[1][cols] * left[rows] ** 2
-        centre, reach = at(), 1.64 * np.sqrt(fit.noise**2 + doubts.sum(axis=1))
+        predictive_variances = (
+            spreads[0][rows] * right[cols] ** 2 + spreads[1][cols] * left[rows] ** 2
+        )
+        centre, reach = at(), 1.64 * np.sqrt(fit.noise**2 + predictive_variances.sum(axis=1))
         return centre - reach, centre + reach
 
     def draw():

@@ -4,7 +4,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
-#include "../index.hpp"
+#include "core/csr.hpp"
 
 namespace rankfill {
 
@@ -76,16 +76,16 @@ inline std::pair<Size, Size> shape_of(py::handle shape) {
   return shape.cast<std::pair<Size, Size>>();
 }
 
-inline Index index_of(py::handle object) {
-  Index index;
-  std::tie(index.rows, index.cols) = shape_of(object.attr("shape"));
-  index.offsets = vector_of<std::int64_t>(object.attr("offsets"), index.rows + 1);
-  index.columns = vector_of<std::int32_t>(object.attr("columns"), index.size());
-  index.values = reals_of(object.attr("values"), index.size());
-  index.weights = reals_of(object.attr("weights"), index.size());
-  index.shift = object.attr("shift").cast<double>();
-  index.scale = object.attr("scale").cast<double>();
-  return index;
+inline Csr csr_of(py::handle object) {
+  Csr csr;
+  std::tie(csr.rows, csr.cols) = shape_of(object.attr("shape"));
+  csr.offsets = vector_of<std::int64_t>(object.attr("offsets"), csr.rows + 1);
+  csr.columns = vector_of<std::int32_t>(object.attr("columns"), csr.size());
+  csr.values = reals_of(object.attr("values"), csr.size());
+  csr.weights = reals_of(object.attr("weights"), csr.size());
+  csr.shift = object.attr("shift").cast<double>();
+  csr.scale = object.attr("scale").cast<double>();
+  return csr;
 }
 
 // Calls body(T()) for the type that `dtype` names.
@@ -114,10 +114,10 @@ inline py::array new_vector(Size size, py::object dtype) {
   return py::array(type, std::vector<Size>{size}, owned->data(), owner);
 }
 
-inline py::object new_index(Size rows, Size cols, Size size, py::object dtype, bool weighted) {
+inline py::object new_csr(Size rows, Size cols, Size size, py::object dtype, bool weighted) {
   py::array_t<std::int64_t> offsets(rows + 1);
   offsets.mutable_at(rows) = size;
-  return module_attribute("rankfill.kernels.index", "Index")(
+  return module_attribute("rankfill.kernels.sparse.csr", "Csr")(
       py::make_tuple(rows, cols), offsets, new_vector(size, py::dtype::of<std::int32_t>()),
       new_vector(size, dtype), weighted ? py::object(new_vector(size, dtype)) : py::none());
 }

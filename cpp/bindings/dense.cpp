@@ -1,8 +1,8 @@
 // Kernels over whole matrices: thin products, passes over all cells, and the SVD.
-#include "../cells.hpp"
-#include "../orthonormal.hpp"
-#include "../svd.hpp"
-#include "arrays.hpp"
+#include "bindings/arrays.hpp"
+#include "dense/cells.hpp"
+#include "svd/orthonormal.hpp"
+#include "svd/svd.hpp"
 
 namespace rankfill {
 namespace {
@@ -153,8 +153,8 @@ py::object py_pursuit_step(py::object cells, py::object left, py::object right, 
     const View<T> c = matrix_of<T>(writable(dual), d.x.rows, d.x.cols);
     const View<T> out = matrix_of<T>(writable(target), d.x.rows, d.x.cols);
     const Pursued s = without_gil([&] { return pursuit_step(d, c, out, limit, slack, carry); });
-    return module_attribute("rankfill.kernels.cells", "Pursued")(s.loss, s.violation, s.worst,
-                                                                 s.movement, s.dual);
+    return module_attribute("rankfill.kernels.dense.cells", "Pursued")(s.loss, s.violation, s.worst,
+                                                                       s.movement, s.dual);
   });
 }
 
@@ -181,9 +181,8 @@ py::object py_large_residuals(py::array cells, py::object left, py::object right
     const LineLimits<T> limits = limits_of(rows, cols, d.x);
     const Buffer<std::int64_t> offsets(d.x.rows + 1);
     without_gil([&] { count_large_residuals(d, limits, offsets.data()); });
-    const py::object result =
-        new_index(d.x.rows, d.x.cols, offsets[d.x.rows], cells.dtype(), false);
-    const Index out = index_of(result);
+    const py::object result = new_csr(d.x.rows, d.x.cols, offsets[d.x.rows], cells.dtype(), false);
+    const Csr out = csr_of(result);
     std::copy_n(offsets.data(), d.x.rows, out.offsets);
     without_gil([&] { copy_large_residuals(d, limits, out); });
     return result;
@@ -196,7 +195,7 @@ py::object py_largest_residuals(py::object cells, py::object left, py::object ri
     using T = decltype(zero);
     const Difference<T> d = difference_of<T>(cells, left, right);
     require(count >= 0, "the count is negative");
-    const Index entries = less.is_none() ? Index() : index_of(less);
+    const Csr entries = less.is_none() ? Csr() : csr_of(less);
     require(!entries.offsets || (entries.rows == d.x.rows && entries.cols == d.x.cols),
             "the shapes differ");
     const Largest found = without_gil([&] {
@@ -225,7 +224,7 @@ Operator<T> operator_of(py::handle object) {
   if (py::isinstance<py::array>(base)) {
     a = Operator<T>::dense(strided_of<T>(base));
   } else if (py::hasattr(base, "by_row")) {
-    const Index by_row = index_of(base.attr("by_row")), by_col = index_of(base.attr("by_col"));
+    const Csr by_row = csr_of(base.attr("by_row")), by_col = csr_of(base.attr("by_col"));
     require(by_col.rows == by_row.cols && by_col.cols == by_row.rows, "the two indexes differ");
     a = Operator<T>::sparse(by_row, by_col);
   } else {

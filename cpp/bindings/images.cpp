@@ -1,6 +1,6 @@
 // Kernels over the patches of an image.
-#include "../kernels.hpp"
-#include "arrays.hpp"
+#include "bindings/arrays.hpp"
+#include "kernels.hpp"
 
 namespace rankfill {
 namespace {

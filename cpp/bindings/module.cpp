@@ -1,12 +1,12 @@
 // The Python module. Each binding checks its arrays' types and shapes, releases the GIL, and calls
 // a kernel.
-#include "arrays.hpp"
+#include "bindings/arrays.hpp"
 
 #if defined(__unix__) || defined(__APPLE__)
 #include <pthread.h>
 #endif
 
-#include "../cpu.hpp"
+#include "core/cpu.hpp"
 
 namespace rankfill {
 void bind_indexes(py::module_& m);
@@ -39,7 +39,6 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
   m.def("cpu_has_avx512", cpu_has_avx512);
   m.def("openmp_threads", openmp_threads);
   m.def("recycle", [](bool active) { recycler.set_active(active); });
-  m.def("spread_seconds", [] { return context.spread; });
   m.def("set_threads", [](int threads) { context.threads = threads; });
 
   bind_indexes(m);

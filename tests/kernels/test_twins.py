@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from rankfill import kernels
-from rankfill.kernels.posterior import pack
+from rankfill.kernels.rows.posterior import pack
 from rankfill.observations.subsets import select_rows
 
 pytestmark = pytest.mark.usefixtures("isa")
@@ -47,20 +47,20 @@ def precision(dtype, factor=100):
 
 
 @pytest.fixture(params=[False, True], ids=["plain", "weighted"])
-def index(request, rng, dtype):
+def csr(request, rng, dtype):
     """Rows of every length from 0 to 39, and one that is longer than a chunk."""
     lengths = [*range(40), 1300, 0]
     rows = np.repeat(np.arange(len(lengths)), lengths).astype(np.int32)
     cols = np.concatenate([rng.choice(1400, n, replace=False) for n in lengths]).astype(np.int32)
     weights = rng.uniform(0, 2, len(rows)) if request.param else None
     values = rng.normal(5, 2, len(rows)).astype(dtype)
-    built, _ = kernels.build_index(rows, cols, values, weights, (len(lengths), 1400))
+    built, _ = kernels.build_csr(rows, cols, values, weights, (len(lengths), 1400))
     return built._replace(shift=5.0, scale=2.0)
 
 
-def factors(rng, index, rank, dtype):
+def factors(rng, csr, rank, dtype):
     return [
-        (rng.normal(size=(size, rank)) / (rank + 1) ** 0.25).astype(dtype) for size in index.shape
+        (rng.normal(size=(size, rank)) / (rank + 1) ** 0.25).astype(dtype) for size in csr.shape
     ]
 
 
@@ -77,35 +77,35 @@ def factors(rng, index, rank, dtype):
 def test_build_index_and_transpose(rng, dtype, shape, size):
     rows, cols = (rng.integers(0, side, size).astype(np.int32) for side in shape)
     triplets = rows, cols, rng.normal(size=size).astype(dtype), rng.random(size), shape
-    compare(kernels.build_index, *triplets)
+    compare(kernels.build_csr, *triplets)
     if shape[1] < 10**6:
-        index = kernels.build_index(*triplets)[0]._replace(shift=1.0, scale=0.5)
-        compare(kernels.transpose, index, np.dtype(np.float32))
+        csr = kernels.build_csr(*triplets)[0]._replace(shift=1.0, scale=0.5)
+        compare(kernels.transpose, csr, np.dtype(np.float32))
 
 
 def test_index_cells(rng, dtype):
     cells = np.asfortranarray(rng.normal(size=(900, 90)).astype(dtype))
     known = rng.random(cells.shape) < np.linspace(0, 1, 900)[:, None]
-    compare(kernels.index_cells, cells, known, None)
-    compare(kernels.index_cells, cells, known, np.abs(cells))
+    compare(kernels.csr_of_cells, cells, known, None)
+    compare(kernels.csr_of_cells, cells, known, np.abs(cells))
 
 
-def test_summaries(rng, index, dtype):
+def test_summaries(rng, csr, dtype):
     values = rng.normal(1e3, 1, 200_000).astype(dtype)
     compare(kernels.summarize, values, rng.random(len(values)), rtol=1e-12)
-    compare(kernels.summarize_rows, index, rtol=1e-12)
+    compare(kernels.summarize_rows, csr, rtol=1e-12)
 
 
 @pytest.mark.parametrize("rank", RANKS)
-def test_sampled_products(rng, index, dtype, rank):
-    left, right = factors(rng, index, rank, dtype)
-    a, b = (rng.normal(size=size).astype(dtype) for size in index.shape)
-    out, rtol = np.zeros(len(index.columns), dtype), precision(dtype)
-    compare(kernels.residuals, index, left, right, a, b, out, rtol=rtol)
-    compare(kernels.residuals, index, left, right, rtol=rtol)
-    compare(kernels.predict, index.rows(), index.columns, left, right, rtol=rtol)
-    compare(kernels.sparse_product, index, right, rtol=rtol)
-    compare(kernels.sparse_product, index, right, True, rtol=rtol)
+def test_sampled_products(rng, csr, dtype, rank):
+    left, right = factors(rng, csr, rank, dtype)
+    a, b = (rng.normal(size=size).astype(dtype) for size in csr.shape)
+    out, rtol = np.zeros(len(csr.columns), dtype), precision(dtype)
+    compare(kernels.residuals, csr, left, right, a, b, out, rtol=rtol)
+    compare(kernels.residuals, csr, left, right, rtol=rtol)
+    compare(kernels.predict, csr.rows(), csr.columns, left, right, rtol=rtol)
+    compare(kernels.sparse_product, csr, right, rtol=rtol)
+    compare(kernels.sparse_product, csr, right, True, rtol=rtol)
 
 
 @pytest.mark.parametrize("rank", RANKS)
@@ -117,13 +117,13 @@ def test_products_of_rows_with_a_few_entries(rng, dtype, rank):
     rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     cols = np.concatenate([rng.choice(70_000, n, replace=False) for n in lengths]).astype(np.int32)
     values, weights = rng.normal(size=(2, len(rows))).astype(dtype)
-    index, _ = kernels.build_index(rows, cols, values, weights**2, (len(lengths), 70_000))
+    csr, _ = kernels.build_csr(rows, cols, values, weights**2, (len(lengths), 70_000))
     right = rng.normal(size=(70_000, rank)).astype(dtype)
     for pattern in (False, True):
-        compare(kernels.sparse_product, index, right, pattern, rtol=precision(dtype))
-    later = select_rows(index, np.arange(77, len(lengths)))
+        compare(kernels.sparse_product, csr, right, pattern, rtol=precision(dtype))
+    later = select_rows(csr, np.arange(77, len(lengths)))
     assert_array_equal(
-        kernels.sparse_product(later, right), kernels.sparse_product(index, right)[77:]
+        kernels.sparse_product(later, right), kernels.sparse_product(csr, right)[77:]
     )
 
 
@@ -150,15 +150,15 @@ def test_orthonormalize(rng, dtype):
 @pytest.mark.parametrize("rank", RANKS)
 @pytest.mark.parametrize("steps", [0, 1, 3])
 @pytest.mark.parametrize("biased", [False, True])
-def test_solve_rows(rng, index, dtype, rank, steps, biased):
+def test_solve_rows(rng, csr, dtype, rank, steps, biased):
     if rank + biased == 0:
         rank = 2
-    left, right = factors(rng, index, rank, dtype)
-    biases = [rng.normal(size=size).astype(dtype) if biased else None for size in index.shape]
+    left, right = factors(rng, csr, rank, dtype)
+    biases = [rng.normal(size=size).astype(dtype) if biased else None for size in csr.shape]
     ridge = rng.uniform(1, 3, len(left))
     compare(
         kernels.solve_rows,
-        index,
+        csr,
         left,
         right,
         ridge,
@@ -169,7 +169,7 @@ def test_solve_rows(rng, index, dtype, rank, steps, biased):
     )
 
 
-def test_entries_past_2_to_the_31(rng, index, dtype, tmp_path):
+def test_entries_past_2_to_the_31(rng, csr, dtype, tmp_path):
     """The same rows, placed that far into files whose empty parts take no room."""
     skip = 2**31 + 3
 
@@ -178,16 +178,16 @@ def test_entries_past_2_to_the_31(rng, index, dtype, tmp_path):
         far[skip:] = array
         return far
 
-    parts = {name: getattr(index, name) for name in ("columns", "values", "weights")}
-    far = index._replace(
-        offsets=index.offsets + skip,
+    parts = {name: getattr(csr, name) for name in ("columns", "values", "weights")}
+    far = csr._replace(
+        offsets=csr.offsets + skip,
         **{name: placed(name, part) for name, part in parts.items() if part is not None},
     )
 
     def passes(entries, out):
         left, right = factors(np.random.default_rng(0), entries, 7, dtype)
         (m, n), ones = entries.shape, np.ones_like(right)
-        found = [kernels.residuals(entries, left, right, out=out), out[-len(index.columns) :]]
+        found = [kernels.residuals(entries, left, right, out=out), out[-len(csr.columns) :]]
         found += [kernels.sparse_product(entries, right), kernels.summarize_rows(entries)]
         found += [kernels.solve_rows(entries, left, right, np.ones(m), steps=s) for s in (0, 2)]
         found += kernels.infer_rows(
@@ -203,26 +203,26 @@ def test_entries_past_2_to_the_31(rng, index, dtype, tmp_path):
         kernels.sgd_epoch(entries, np.array([0, m]), splits, np.array([0]), *sides)
         return leaves([*found, left, right])
 
-    near = passes(index, np.empty_like(index.values))
-    for got, expected in zip(passes(far, placed("out", index.values)), near, strict=True):
+    near = passes(csr, np.empty_like(csr.values))
+    for got, expected in zip(passes(far, placed("out", csr.values)), near, strict=True):
         assert_allclose(got, expected, rtol=1e-12)
 
 
-def test_singular_rows_get_the_shortest_solution(rng, index):
-    left, right = factors(rng, index, 10, np.float64)
-    compare(kernels.solve_rows, index, 0 * left, right, np.zeros(len(left)), rtol=1e-7)
+def test_singular_rows_get_the_shortest_solution(rng, csr):
+    left, right = factors(rng, csr, 10, np.float64)
+    compare(kernels.solve_rows, csr, 0 * left, right, np.zeros(len(left)), rtol=1e-7)
 
 
 @pytest.mark.parametrize("rank", [0, 1, 7, 16, 33])
 @pytest.mark.parametrize("steps", [0, 2])
-def test_infer_rows(rng, index, dtype, rank, steps):
-    (m, n), size = index.shape, rank + 1
-    means, other = factors(rng, index, size, dtype)
+def test_infer_rows(rng, csr, dtype, rank, steps):
+    (m, n), size = csr.shape, rank + 1
+    means, other = factors(rng, csr, size, dtype)
     roots = rng.normal(size=(n, size, size)) * 0.1
     spreads = (roots**2).sum(axis=2) if steps else pack(roots @ roots.transpose(0, 2, 1))
     compare(
         kernels.infer_rows,
-        index,
+        csr,
         means,
         rng.uniform(1, 2, m),
         rng.uniform(1, 9, size),
@@ -237,26 +237,26 @@ def test_infer_rows(rng, index, dtype, rank, steps):
 
 
 @pytest.mark.parametrize("n", [0, 1, 10, 1400])
-def test_top_n(rng, index, dtype, n):
+def test_top_n(rng, csr, dtype, n):
     """Small integers give many ties."""
-    left, right = (rng.integers(-3, 4, (size, 5)).astype(dtype) for size in index.shape)
-    compare(kernels.top_n, left, right, index.offsets, index.columns, n)
+    left, right = (rng.integers(-3, 4, (size, 5)).astype(dtype) for size in csr.shape)
+    compare(kernels.top_n, left, right, csr.offsets, csr.columns, n)
 
 
 def test_positions_out_of_range_are_refused():
     one, bad, ones = np.zeros(1, np.int32), np.full(1, 2, np.int32), np.ones((2, 1))
     for rows, cols in ((one, bad), (bad, one), (-bad, one)):
         with pytest.raises(IndexError):
-            kernels.build_index(rows, cols, np.ones(1), None, (2, 2))
+            kernels.build_csr(rows, cols, np.ones(1), None, (2, 2))
         with pytest.raises(IndexError):
             kernels.predict(rows, cols, ones, ones)
 
 
 @pytest.mark.parametrize("rank", RANKS)
 @pytest.mark.parametrize("centred", [False, True])
-def test_sgd_epoch(rng, index, dtype, rank, centred):
+def test_sgd_epoch(rng, csr, dtype, rank, centred):
     edges = np.array([0, 300, 300, 1400])
-    compare(kernels.split_rows, index, edges)
+    compare(kernels.split_rows, csr, edges)
     sides = [
         kernels.SgdSide(
             x,
@@ -265,23 +265,23 @@ def test_sgd_epoch(rng, index, dtype, rank, centred):
             rng.random(len(x)),
             rng.random(rank + 1),
         )
-        for x in factors(rng, index, rank, dtype)
+        for x in factors(rng, csr, rank, dtype)
     ]
     sides[0].steps[40] = 1e-3  # the long row
-    centres = factors(rng, index, rank, dtype)[0] if centred else None
-    grid = np.array([0, 25, 41, 42]), kernels.split_rows(index, edges), np.array([1, 0, 2])
-    compare(kernels.sgd_epoch, index, *grid, *sides, centres, rtol=precision(dtype, 1e3))
+    centres = factors(rng, csr, rank, dtype)[0] if centred else None
+    grid = np.array([0, 25, 41, 42]), kernels.split_rows(csr, edges), np.array([1, 0, 2])
+    compare(kernels.sgd_epoch, csr, *grid, *sides, centres, rtol=precision(dtype, 1e3))
 
 
 @pytest.mark.parametrize("rank", [1, 5])
-def test_reduced_hessian(rng, index, rank):
-    by_col, inverses = kernels.transpose(index, np.float64)[0], rng.normal(size=(1400, rank, rank))
+def test_reduced_hessian(rng, csr, rank):
+    by_col, inverses = kernels.transpose(csr, np.float64)[0], rng.normal(size=(1400, rank, rank))
     inverses = (inverses + inverses.transpose(0, 2, 1)).reshape(1400, -1)
     compare(
         kernels.reduced_hessian,
-        index,
+        csr,
         by_col,
-        *factors(rng, index, rank, float),
+        *factors(rng, csr, rank, float),
         inverses,
         rtol=1e-12,
     )
@@ -354,31 +354,31 @@ def test_has_padded_number(text):
         compare(kernels.has_padded_number, np.frombuffer(text, np.uint8), decimal)
 
 
-def test_drawing_and_selecting(rng, index):
-    sides = [(rng.integers(2**64, size=n, dtype="u8"), rng.random(n, "f")) for n in index.shape]
-    compare(kernels.draw_entries, index, *sides[0], *sides[1])
-    compare(kernels.select_entries, index, rng.random(len(index.columns)) < 0.4)
+def test_drawing_and_selecting(rng, csr):
+    sides = [(rng.integers(2**64, size=n, dtype="u8"), rng.random(n, "f")) for n in csr.shape]
+    compare(kernels.draw_entries, csr, *sides[0], *sides[1])
+    compare(kernels.select_entries, csr, rng.random(len(csr.columns)) < 0.4)
 
 
-def test_moving_values(rng, index, dtype):
-    for axis, lines in enumerate(index.shape):
+def test_moving_values(rng, csr, dtype):
+    for axis, lines in enumerate(csr.shape):
         units = rng.normal(size=lines), rng.uniform(1, 2, lines)
-        compare(kernels.standardize, index, *units, bool(axis), rtol=precision(dtype))
-    other, out = index._replace(scale=-3.0), np.zeros_like(index.values)
-    compare(kernels.combine_values, index, other, 0.7, out, rtol=precision(dtype))
-    compare(kernels.place_entries, index, np.zeros(index.shape, dtype))
+        compare(kernels.standardize, csr, *units, bool(axis), rtol=precision(dtype))
+    other, out = csr._replace(scale=-3.0), np.zeros_like(csr.values)
+    compare(kernels.combine_values, csr, other, 0.7, out, rtol=precision(dtype))
+    compare(kernels.place_entries, csr, np.zeros(csr.shape, dtype))
 
 
-def test_fingerprint(index, dtype, backend):
-    index = index._replace(shift=0.0, scale=1.0)
-    compare(lambda: np.uint64(kernels.fingerprint(index, False)))
+def test_fingerprint(csr, dtype, backend):
+    csr = csr._replace(shift=0.0, scale=1.0)
+    compare(lambda: np.uint64(kernels.fingerprint(csr, False)))
     with kernels.use(backend):
-        other = kernels.fingerprint(kernels.transpose(index, dtype)[0], True)
-        assert kernels.fingerprint(index, False) == other
-        assert kernels.fingerprint(index._replace(values=index.values[::-1].copy()), False) != other
-        for columns in (index.columns[::-1].copy(), index.columns - 9, index.columns + 9):
+        other = kernels.fingerprint(kernels.transpose(csr, dtype)[0], True)
+        assert kernels.fingerprint(csr, False) == other
+        assert kernels.fingerprint(csr._replace(values=csr.values[::-1].copy()), False) != other
+        for columns in (csr.columns[::-1].copy(), csr.columns - 9, csr.columns + 9):
             with pytest.raises(ValueError, match="out of order"):
-                kernels.fingerprint(index._replace(columns=columns), False)
+                kernels.fingerprint(csr._replace(columns=columns), False)
 
 
 @pytest.mark.parametrize(("m", "n", "rank"), [(0, 3, 2), (5, 0, 1), (900, 7, 0), (50, 1100, 33)])
@@ -395,8 +395,16 @@ def test_cell_by_cell(rng, dtype, m, n, rank):
 def test_doubts_and_baselines(rng, dtype, size):
     i, j = (rng.integers(0, side, 5000, np.int32) for side in (30, 20))
     left, right = (rng.normal(size=(side, size)).astype(dtype) for side in (30, 20))
-    compare(kernels.doubts, left**2, i, right, j, False, rtol=1e-12)
-    compare(kernels.doubts, pack(left[:, None] * left[:, :, None]), i, right, j, True, rtol=1e-12)
+    compare(kernels.predictive_variances, left**2, i, right, j, False, rtol=1e-12)
+    compare(
+        kernels.predictive_variances,
+        pack(left[:, None] * left[:, :, None]),
+        i,
+        right,
+        j,
+        True,
+        rtol=1e-12,
+    )
     biases = 3.5, rng.normal(size=30), rng.normal(size=20)
     compare(kernels.predict, i - 1, j - 1, left, right, *biases, rtol=precision(dtype))
 
@@ -406,16 +414,18 @@ def test_a_row_that_threads_share(rng, dtype):
     rows = np.repeat(np.arange(3, dtype=np.int32), [5, 40_000, 17_000])
     cols = np.concatenate([np.arange(n, dtype=np.int32) for n in (5, 40_000, 17_000)])
     values, weights = rng.random((2, len(rows))).astype(dtype)
-    index, _ = kernels.build_index(rows, cols, values, weights, (3, 40_000))
-    (left, right), rtol = factors(rng, index, 7, dtype), precision(dtype, 2000)
-    compare(kernels.residuals, index, left, right, None, None, np.empty_like(values), rtol=rtol)
-    compare(kernels.sparse_product, index, right, rtol=rtol)
-    compare(kernels.summarize_rows, index, rtol=rtol)
+    csr, _ = kernels.build_csr(rows, cols, values, weights, (3, 40_000))
+    (left, right), rtol = factors(rng, csr, 7, dtype), precision(dtype, 2000)
+    compare(kernels.residuals, csr, left, right, None, None, np.empty_like(values), rtol=rtol)
+    compare(kernels.sparse_product, csr, right, rtol=rtol)
+    compare(kernels.summarize_rows, csr, rtol=rtol)
     priors = np.ones(3), np.ones(7), None
     for steps, width in ((0, 28), (2, 7)):
-        compare(kernels.solve_rows, index, left, right, np.ones(3), None, None, steps, rtol=rtol)
-        doubts = np.zeros((40_000, width), dtype), np.ones(40_000, dtype)
-        compare(kernels.infer_rows, index, left, *priors, right, *doubts, steps, rtol=rtol)
+        compare(kernels.solve_rows, csr, left, right, np.ones(3), None, None, steps, rtol=rtol)
+        predictive_variances = np.zeros((40_000, width), dtype), np.ones(40_000, dtype)
+        compare(
+            kernels.infer_rows, csr, left, *priors, right, *predictive_variances, steps, rtol=rtol
+        )
 
 
 @pytest.mark.parametrize(("count", "size"), [(0, 3), (1, 1), (9001, 7), (21, 30)])

@@ -1,13 +1,17 @@
 """Uses of the solvers, in their users' own terms."""
 
-from rankfill.applications.compress import compress_image
-from rankfill.applications.identify import identify_system
-from rankfill.applications.inpaint import inpaint
-from rankfill.applications.localize import Localization, localize
-from rankfill.applications.markov import Transitions, estimate_transitions
-from rankfill.applications.pixels import psnr
-from rankfill.applications.reduce import controllability_rank, observability_rank, reduce_model
-from rankfill.applications.system import System
+from rankfill.applications.images.compress import compress_image
+from rankfill.applications.images.inpaint import inpaint
+from rankfill.applications.images.pixels import psnr
+from rankfill.applications.localization.localize import Localization, localize
+from rankfill.applications.markov.transitions import Transitions, estimate_transitions
+from rankfill.applications.systems.identify import identify_system
+from rankfill.applications.systems.reduce import (
+    controllability_rank,
+    observability_rank,
+    reduce_model,
+)
+from rankfill.applications.systems.system import System
 
 __all__ = [
     "Localization",

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 from rankfill import checks
-from rankfill.applications.inpaint import METHODS, inpaint
-from rankfill.applications.patch_groups import QUALITIES
+from rankfill.applications.images.inpaint import METHODS, inpaint
+from rankfill.applications.images.patch_groups import QUALITIES
 from rankfill.cli import arguments
 from rankfill.cli.report import Report
 

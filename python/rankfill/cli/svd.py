@@ -80,4 +80,4 @@ def _with_zeros(data: Observations) -> Any:
         return np.asarray(data.fill_from(np.zeros(data.shape)), data.dtype)
     from scipy.sparse import csr_array
 
-    return csr_array((data.values, data.cols, data.index.offsets), data.shape)
+    return csr_array((data.values, data.cols, data.csr.offsets), data.shape)

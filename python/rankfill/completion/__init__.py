@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 
-from rankfill.completion.als import als
-from rankfill.completion.altmin import altmin
+from rankfill.completion.bayes.complete import complete
 from rankfill.completion.building_blocks import residuals, solve_rows
-from rankfill.completion.complete import complete
 from rankfill.completion.diagnose import Diagnosis, diagnose
-from rankfill.completion.gauss_newton import gauss_newton
-from rankfill.completion.iterative_svd import iterative_svd
-from rankfill.completion.min_nuclear_norm import min_nuclear_norm
-from rankfill.completion.optspace import optspace
+from rankfill.completion.fixed_rank.altmin import altmin
+from rankfill.completion.fixed_rank.gauss_newton import gauss_newton
+from rankfill.completion.fixed_rank.iterative_svd import iterative_svd
+from rankfill.completion.fixed_rank.optspace import optspace
+from rankfill.completion.log_norm.wlmf import wlmf
+from rankfill.completion.nuclear.min_nuclear_norm import min_nuclear_norm
+from rankfill.completion.nuclear.soft_impute import lambda_max, soft_impute, soft_impute_path
+from rankfill.completion.nuclear.svt import svt
 from rankfill.completion.problem import ON_WORKERS
-from rankfill.completion.sgd import sgd
-from rankfill.completion.soft_impute import lambda_max, soft_impute, soft_impute_path
-from rankfill.completion.subspaces import complete_subspaces
-from rankfill.completion.svt import svt
-from rankfill.completion.wlmf import wlmf
+from rankfill.completion.ridge.als import als
+from rankfill.completion.ridge.sgd import sgd
+from rankfill.completion.subspaces.complete_subspaces import complete_subspaces
 from rankfill.model import Fit
 
 _SOLVERS: list[Callable[..., Fit]] = [

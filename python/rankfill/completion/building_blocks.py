@@ -37,7 +37,7 @@ def residuals(
         dtype = checks.float_dtype(dtype, np.result_type(u, v))
         out = np.empty(len(known), dtype)
         u, v = u.astype(dtype, copy=False), v.astype(dtype, copy=False)
-        kernels.residuals(known.index._replace(weights=None), u, v, out=out)
+        kernels.residuals(known.csr._replace(weights=None), u, v, out=out)
         return out
 
 
@@ -88,9 +88,9 @@ def solve_rows(
         y_unit = max(-known.summary.low, known.summary.high) or 1.0
         v_unit = float(np.abs(v).max(initial=0)) or 1.0
         left = np.multiply(left, v_unit / y_unit, dtype=dtype, order="C")
-        counts = np.diff(known.index.offsets) if scale_lam else np.ones(shape[0])
+        counts = np.diff(known.csr.offsets) if scale_lam else np.ones(shape[0])
         kernels.solve_rows(
-            known.index._replace(scale=y_unit),
+            known.csr._replace(scale=y_unit),
             left,
             (v / v_unit).astype(dtype, copy=False),
             lam / v_unit / v_unit * counts,

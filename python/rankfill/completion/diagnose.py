@@ -10,9 +10,9 @@ import numpy as np
 
 from rankfill import lapack
 from rankfill.checks import Array
-from rankfill.completion.complete import complete
+from rankfill.completion.bayes.complete import complete
+from rankfill.completion.fixed_rank.variable_projection import inverse_grams
 from rankfill.completion.problem import Options, open_problem
-from rankfill.completion.variable_projection import inverse_grams
 from rankfill.observations import Entries, Observations
 
 _MOST_TESTED = 1500  # rank * shorter side, up to which the pattern is tested exactly
@@ -93,7 +93,7 @@ def diagnose(
         with warnings.catch_warnings(action="ignore"):  # empty lines are reported below
             fit = complete(known, rank=rank, max_iter=30, progress=False)
         rank = max(fit.rank, 1) if rank is None else problem.checked_rank(rank)
-        (m, n), entries = known.shape, Entries.of(known.index._replace(weights=None), known.dtype)
+        (m, n), entries = known.shape, Entries.of(known.csr._replace(weights=None), known.dtype)
         thin = [np.flatnonzero(side.counts() < rank) for side in (entries, entries.T)]
         count, parts = _components(known)
         freedom, longer = rank * (m + n - rank), max(m, n)
@@ -124,7 +124,7 @@ def _components(known: Observations) -> tuple[int, Array]:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    (m, n), index = known.shape, known.index
+    (m, n), index = known.shape, known.csr
     offsets = np.pad(index.offsets, (0, n), "edge")
     graph = csr_array(
         (np.ones(len(known), bool), index.columns + np.int64(m), offsets), (m + n, m + n)

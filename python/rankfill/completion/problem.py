@@ -132,7 +132,7 @@ class Problem:
             return (axis.carry(source, values.astype(np.float64)) / unit).astype(self.dtype)
 
         rows, cols = (self.data.row_axis, init.row_axis), (self.data.col_axis, init.col_axis)
-        left, right = init.surface.left, init.surface.right
+        left, right = init.predictor.left, init.predictor.right
         root = math.sqrt(self.scale)
         return Estimate(
             LowRank.of_product(carry(*rows, left, root), carry(*cols, right, root)),
@@ -229,7 +229,7 @@ class Problem:
             method=self.name,
             row_axis=data.row_axis,
             col_axis=data.col_axis,
-            seen=Pattern(data.by_row.outline.offsets, data.by_row.outline.columns),
+            seen=Pattern(data.by_row.header.offsets, data.by_row.header.columns),
             all_equal=data.summary.low == data.summary.high,
             data=data,
             **learned,

@@ -1,15 +1,10 @@
 """Decompositions of whole matrices."""
 
-from rankfill.decomposition.anchored import (
-    anchored_decomposition,
-    anchored_low_rank_projection,
-    sparse_edit_projection,
-)
 from rankfill.decomposition.hankel import split_signal
 from rankfill.decomposition.lda import Discriminants, lda
 from rankfill.decomposition.pca import PrincipalComponents, pca
 from rankfill.decomposition.result import Decomposition
-from rankfill.decomposition.robust_pca import robust_pca
+from rankfill.decomposition.robust.robust_pca import robust_pca
 from rankfill.decomposition.toolbox import (
     approximate,
     condition_number,
@@ -17,7 +12,12 @@ from rankfill.decomposition.toolbox import (
     effective_rank,
     singular_values,
 )
-from rankfill.decomposition.transfer_pca import transfer_pca
+from rankfill.decomposition.transfer.anchored import (
+    anchored_decomposition,
+    anchored_low_rank_projection,
+    sparse_edit_projection,
+)
+from rankfill.decomposition.transfer.transfer_pca import transfer_pca
 
 __all__ = [
     "Decomposition",

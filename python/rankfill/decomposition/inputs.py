@@ -10,8 +10,9 @@ from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels, limits
 from rankfill.checks import Array
-from rankfill.observations import Observations, frames
-from rankfill.observations.sparse import checked_sparse, is_sparse, summed
+from rankfill.observations import Observations
+from rankfill.observations.adapters import frames
+from rankfill.observations.adapters.sparse import checked_sparse, is_sparse, summed
 
 if TYPE_CHECKING:
     import pandas as pd

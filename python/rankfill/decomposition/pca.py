@@ -13,13 +13,13 @@ from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels
 from rankfill.checks import Array
-from rankfill.completion.complete import complete
+from rankfill.completion.bayes.complete import complete
 from rankfill.decomposition.inputs import Labels, in_column_order, refuse_infinite, whole_matrix
 from rankfill.decomposition.samples import Samples
 from rankfill.linalg.svd import Iteration
 from rankfill.model import Fit
-from rankfill.model.posterior import Posterior
-from rankfill.observations.sparse import is_sparse
+from rankfill.model.bayes.posterior import Posterior
+from rankfill.observations.adapters.sparse import is_sparse
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,7 +97,7 @@ class PrincipalComponents:
         noise = max(rest, 1e-10 * self.total_variance) or 1.0
         loadings *= np.sqrt(np.maximum(1 - noise / np.maximum(self.explained_variance, noise), 0))
         cells = (X[wanting] - self.mean) / self.scale
-        known = kernels.index_cells(cells, ~np.isnan(cells), None)
+        known = kernels.csr_of_cells(cells, ~np.isnan(cells), None)
         hidden = np.zeros((len(cells), k))
         kernels.solve_rows(known, hidden, loadings, np.full(len(cells), noise))
         guesses = self.mean + self.scale * (hidden @ loadings.T)

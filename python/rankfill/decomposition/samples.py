@@ -14,9 +14,9 @@ from rankfill.checks import Array
 from rankfill.decomposition.inputs import refuse_holes
 from rankfill.linalg import LowRank, direct
 from rankfill.linalg.factors import leading_signs
-from rankfill.linalg.operators import borrowed_index
+from rankfill.linalg.operators import borrowed_csr
 from rankfill.linalg.svd import Iteration, leading_triplets
-from rankfill.observations.sparse import checked_sparse, is_sparse, summed
+from rankfill.observations.adapters.sparse import checked_sparse, is_sparse, summed
 
 
 class Samples:
@@ -43,7 +43,7 @@ class Samples:
 
     def _sparse_moments(self) -> tuple[Array, Array]:
         m, by_cols = self.data.shape[0], self.data.format == "csc"
-        index = borrowed_index(self.data.T if by_cols else self.data)
+        index = borrowed_csr(self.data.T if by_cols else self.data)
         if by_cols:
             counts, means, deviations = kernels.summarize_rows(index)
             mean = means * counts / m
@@ -63,7 +63,7 @@ class Samples:
         return mean, squares
 
     def _column_means(self, power: int) -> Array:
-        values, m = borrowed_index(self.data).values, self.data.shape[0]
+        values, m = borrowed_csr(self.data).values, self.data.shape[0]
         terms = (
             np.square(values, dtype=np.float64)
             if power == 2
@@ -79,7 +79,7 @@ class Samples:
     def project(self, centre: Array | None, weights: Array) -> Array:
         """(X - centre) weights"""
         if self.sparse:
-            index = borrowed_index(self.data.tocsr())
+            index = borrowed_csr(self.data.tocsr())
             product = kernels.sparse_product(index, weights.astype(self.dtype))
         elif centre is not None and self._dwarfs(centre):
             return np.ascontiguousarray(kernels.multiply(self._minus(centre), weights))

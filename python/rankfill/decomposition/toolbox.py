@@ -14,7 +14,7 @@ from rankfill.decomposition.samples import Samples
 from rankfill.linalg import LowRank, direct, threshold
 from rankfill.linalg.noise import noise_level
 from rankfill.linalg.svd import Iteration, leading_triplets
-from rankfill.observations.sparse import is_sparse
+from rankfill.observations.adapters.sparse import is_sparse
 
 
 class Machine(TypedDict, total=False):

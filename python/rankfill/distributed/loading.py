@@ -11,11 +11,13 @@ import numpy as np
 
 from rankfill import checks, limits
 from rankfill.checks import Array
-from rankfill.distributed.spread import SpreadRows
+from rankfill.distributed.blocks import DaskRows
 from rankfill.distributed.tasks import Opaque, on_worker_threads
-from rankfill.kernels import Index
-from rankfill.observations import Axis, Observations, frames, repeats, runs
-from rankfill.observations.triplets import Names, Triplets
+from rankfill.kernels import Csr
+from rankfill.observations import Axis, Observations, repeats
+from rankfill.observations.adapters import frames
+from rankfill.observations.adapters.triplets import Names, Triplets
+from rankfill.observations.out_of_core import runs
 
 BLOCK = 2**26  # the most entries that a block is meant to hold
 
@@ -62,16 +64,18 @@ def from_dask(
     parts = client.compute(
         [dask.delayed(_run_of)(part, Opaque(names)) for part in frame[used].to_delayed()]
     )
-    tallies = [task(Tally.of, part) for part in parts]
+    tallies = [task(LabelCounts.of, part) for part in parts]
     while len(tallies) > 1:
-        tallies = [task(Tally.joined, *tallies[at : at + 16]) for at in range(0, len(tallies), 16)]
-    tally: Tally = tallies[0].result()
+        tallies = [
+            task(LabelCounts.joined, *tallies[at : at + 16]) for at in range(0, len(tallies), 16)
+        ]
+    tally: LabelCounts = tallies[0].result()
     limits.factor_size((tally.row_axis.size, tally.col_axis.size), 0)
     count = len(workers) * max(1, -(-int(tally.row_counts.sum()) // (BLOCK * len(workers))))
 
     def shuffled(
         cut: Callable[..., Any], sources: Sequence[Any], edges: list[int], flipped: bool
-    ) -> SpreadRows:
+    ) -> DaskRows:
         cuts = [task(cut, *source, edges) for source in sources]
         blocks = [
             task(
@@ -87,7 +91,7 @@ def from_dask(
             for block, span in enumerate(pairwise(edges))
         ]
         del cuts  # so that each goes once its pieces are taken
-        return SpreadRows.of(blocks)
+        return DaskRows.of(blocks)
 
     edges = runs.even_edges(tally.row_counts, count)
     sources, parts = [(part, tallies[0]) for part in parts], []
@@ -97,7 +101,7 @@ def from_dask(
     return Observations.of_rows(by_row, by_col, tally.row_axis, tally.col_axis)
 
 
-class Tally(NamedTuple):
+class LabelCounts(NamedTuple):
     """The labels, and how many entries each has."""
 
     row_axis: Axis
@@ -106,17 +110,17 @@ class Tally(NamedTuple):
     col_counts: Array
 
     @classmethod
-    def of(cls, run: runs.Run) -> Tally:
+    def of(cls, run: runs.Run) -> LabelCounts:
         by_col = np.bincount(run.entries.columns, minlength=run.col_axis.size)
         return cls(run.row_axis, np.diff(run.entries.offsets), run.col_axis, by_col)
 
     @classmethod
-    def joined(cls, *parts: Tally) -> Tally:
+    def joined(cls, *parts: LabelCounts) -> LabelCounts:
         def side(axes: Sequence[Axis], counts: Sequence[Array]) -> tuple[Axis, Array]:
             whole = Axis.union(axes)
             total = np.zeros(whole.size, np.int64)
             for axis, own in zip(axes, counts, strict=True):
-                total[axis.places_in(whole)] += own
+                total[axis.indices_in(whole)] += own
             return whole, total
 
         row_axes, row_counts, col_axes, col_counts = zip(*parts, strict=True)
@@ -138,18 +142,18 @@ def _run_of(part: Any, names: Opaque) -> Any:
     return on_worker_threads(lambda: runs.Run.of(Triplets.of_frame(part, names.content)))
 
 
-def _cut_run(run: runs.Run, tally: Tally, edges: list[int]) -> list[runs.Piece]:
+def _cut_run(run: runs.Run, tally: LabelCounts, edges: list[int]) -> list[runs.Piece]:
     placed = run.placed(tally.row_axis, tally.col_axis)
     return [placed.piece(*span) for span in pairwise(edges)]
 
 
-def _cut_transposed(block: Index, first: int, edges: list[int]) -> list[runs.Piece]:
+def _cut_transposed(block: Csr, first: int, edges: list[int]) -> list[runs.Piece]:
     placed = runs.Placed.transposed(block, first)
     return [placed.piece(*span) for span in pairwise(edges)]
 
 
 def _merge(
-    pieces: list[runs.Piece], first: int, last: int, tally: Tally, flipped: bool, rule: str
-) -> Index:
+    pieces: list[runs.Piece], first: int, last: int, tally: LabelCounts, flipped: bool, rule: str
+) -> Csr:
     axes = (tally.col_axis, tally.row_axis) if flipped else (tally.row_axis, tally.col_axis)
     return runs.merge(pieces, first, last, *axes, rule)

@@ -10,8 +10,8 @@ import numpy as np
 
 from rankfill import kernels
 from rankfill.checks import Array
-from rankfill.kernels import Index
-from rankfill.observations.rows import Changed
+from rankfill.kernels import Csr
+from rankfill.observations.rows import InOut
 
 R = TypeVar("R")
 
@@ -61,14 +61,14 @@ def aligned(value: Any) -> Any:
     return value
 
 
-def run_block(shared: Opaque, own: Opaque, *blocks: Index) -> tuple[Any, list[Array]]:
+def run_block(shared: Opaque, own: Opaque, *blocks: Csr) -> tuple[Any, list[Array]]:
     """The step's result, and the arguments that it changed."""
     common: Pass = shared.content
     arguments, changed = list(common.arguments), []
     for place, argument in own.content.items():
-        if isinstance(argument, Changed):
+        if isinstance(argument, InOut):
             changed.append(np.array(argument.items, order="C"))  # a task may be run again
-        arguments[place] = changed[-1] if isinstance(argument, Changed) else argument.items
+        arguments[place] = changed[-1] if isinstance(argument, InOut) else argument.items
     for place, argument in enumerate(arguments):
         if isinstance(argument, Beside):
             arguments[place] = blocks[argument.place]._replace(
@@ -79,14 +79,14 @@ def run_block(shared: Opaque, own: Opaque, *blocks: Index) -> tuple[Any, list[Ar
     ), changed
 
 
-def outlined(result: Any) -> Any:
+def header_of(result: Any) -> Any:
     """The same, with each index emptied of its entries."""
-    if isinstance(result, Index):
+    if isinstance(result, Csr):
         weights = None if result.weights is None else result.weights[:0].copy()
         return result._replace(
             columns=result.columns[:0].copy(), values=result.values[:0].copy(), weights=weights
         )
-    return tuple(map(outlined, result)) if type(result) is tuple else result
+    return tuple(map(header_of, result)) if type(result) is tuple else result
 
 
 def part_of(result: tuple[Any, list[Array]], place: int) -> Any:

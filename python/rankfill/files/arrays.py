@@ -19,7 +19,7 @@ from rankfill.files import formats
 from rankfill.files.formats import Reading
 from rankfill.files.grammar import Grammar
 from rankfill.observations import Observations, as_observations
-from rankfill.observations.sparse import checked_sparse, is_sparse
+from rankfill.observations.adapters.sparse import checked_sparse, is_sparse
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 

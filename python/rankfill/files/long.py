@@ -15,7 +15,7 @@ from rankfill.checks import Array
 from rankfill.files.grammar import tidy
 from rankfill.files.sheet import Sheet
 from rankfill.observations import Axis, Observations
-from rankfill.observations.triplets import Triplets
+from rankfill.observations.adapters.triplets import Triplets
 
 _INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)  # so that 007 stays apart from 7
 _SAVED = re.compile(r"\d\.\d{18}e\+(0\d|1[0-4])")  # as numpy.savetxt writes them

@@ -13,7 +13,8 @@ from rankfill.files import layout
 from rankfill.files.grammar import has_codes, is_number
 from rankfill.files.long import labels_of
 from rankfill.files.sheet import Sheet
-from rankfill.observations import Observations, frames
+from rankfill.observations import Observations
+from rankfill.observations.adapters import frames
 
 _AMOUNT = re.compile(r"[-+<>~$€£]*\s*\d+([ ,.']\d{3})*([.,]\d+)?\s*[%$€£]?")
 _DATE = re.compile(r"(.*[ _])?(date|datetime|timestamp)", re.IGNORECASE)

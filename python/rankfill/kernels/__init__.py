@@ -8,14 +8,14 @@ from rankfill.kernels.backend import (
     thread_count,
     use,
 )
-from rankfill.kernels.cells import (
+from rankfill.kernels.dense.cells import (
     Pursued,
     large_residuals,
     largest_residuals,
     pursuit_step,
     trim_residuals,
 )
-from rankfill.kernels.dense import (
+from rankfill.kernels.dense.products import (
     add_product,
     column_moments,
     convert,
@@ -27,15 +27,15 @@ from rankfill.kernels.dense import (
     scaled,
     scatter,
 )
-from rankfill.kernels.draws import add_normals, correlate
-from rankfill.kernels.hessian import reduced_hessian
-from rankfill.kernels.index import Index, build_index, index_cells, transpose
-from rankfill.kernels.labels import encode_keys, has_padded_number
-from rankfill.kernels.patches import match_patches, shrink_patches
-from rankfill.kernels.posterior import doubts, infer_rows
-from rankfill.kernels.ranking import top_n
-from rankfill.kernels.rows import solve_rows
-from rankfill.kernels.sampled import (
+from rankfill.kernels.images import match_patches, shrink_patches
+from rankfill.kernels.rows.draws import add_normals, correlate
+from rankfill.kernels.rows.hessian import reduced_hessian
+from rankfill.kernels.rows.least_squares import solve_rows
+from rankfill.kernels.rows.posterior import infer_rows, predictive_variances
+from rankfill.kernels.sparse.csr import Csr, build_csr, csr_of_cells, transpose
+from rankfill.kernels.sparse.labels import encode_keys, has_padded_number
+from rankfill.kernels.sparse.ranking import top_n
+from rankfill.kernels.sparse.sampled import (
     Summary,
     combine_values,
     place_entries,
@@ -47,13 +47,13 @@ from rankfill.kernels.sampled import (
     summarize,
     summarize_rows,
 )
-from rankfill.kernels.select import draw_entries, fingerprint, select_entries
-from rankfill.kernels.sgd import SgdSide, sgd_epoch, split_rows
+from rankfill.kernels.sparse.select import draw_entries, fingerprint, select_entries
+from rankfill.kernels.sparse.sgd import SgdSide, sgd_epoch, split_rows
 from rankfill.kernels.svd import Callbacks, Operator, Sparse, Svd, threshold, truncated_svd
 
 __all__ = [
     "Callbacks",
-    "Index",
+    "Csr",
     "Operator",
     "Pursued",
     "SgdSide",
@@ -63,19 +63,18 @@ __all__ = [
     "add_normals",
     "add_product",
     "backend_name",
+    "build_csr",
     "build_facts",
-    "build_index",
     "column_moments",
     "combine_values",
     "convert",
     "correlate",
-    "doubts",
+    "csr_of_cells",
     "draw_entries",
     "encode_keys",
     "expand",
     "fingerprint",
     "has_padded_number",
-    "index_cells",
     "infer_rows",
     "inner",
     "instruction_set",
@@ -87,6 +86,7 @@ __all__ = [
     "place_entries",
     "plus",
     "predict",
+    "predictive_variances",
     "pursuit_step",
     "reduced_hessian",
     "residuals",

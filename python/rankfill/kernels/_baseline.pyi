@@ -2,18 +2,17 @@
 
 from rankfill.kernels import add_normals as add_normals
 from rankfill.kernels import add_product as add_product
-from rankfill.kernels import build_index as build_index
+from rankfill.kernels import build_csr as build_csr
 from rankfill.kernels import column_moments as column_moments
 from rankfill.kernels import combine_values as combine_values
 from rankfill.kernels import convert as convert
 from rankfill.kernels import correlate as correlate
-from rankfill.kernels import doubts as doubts
+from rankfill.kernels import csr_of_cells as csr_of_cells
 from rankfill.kernels import draw_entries as draw_entries
 from rankfill.kernels import encode_keys as encode_keys
 from rankfill.kernels import expand as expand
 from rankfill.kernels import fingerprint as fingerprint
 from rankfill.kernels import has_padded_number as has_padded_number
-from rankfill.kernels import index_cells as index_cells
 from rankfill.kernels import infer_rows as infer_rows
 from rankfill.kernels import inner as inner
 from rankfill.kernels import large_residuals as large_residuals
@@ -23,6 +22,7 @@ from rankfill.kernels import multiply as multiply
 from rankfill.kernels import orthonormalize as orthonormalize
 from rankfill.kernels import place_entries as place_entries
 from rankfill.kernels import predict as predict
+from rankfill.kernels import predictive_variances as predictive_variances
 from rankfill.kernels import pursuit_step as pursuit_step
 from rankfill.kernels import reduced_hessian as reduced_hessian
 from rankfill.kernels import residuals as residuals
@@ -51,5 +51,4 @@ def cpu_has_avx2() -> bool: ...
 def cpu_has_avx512() -> bool: ...
 def openmp_threads() -> int: ...
 def set_threads(threads: int, /) -> None: ...
-def spread_seconds() -> float: ...
 def recycle(active: bool, /) -> None: ...

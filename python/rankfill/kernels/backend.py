@@ -63,12 +63,6 @@ def build_facts() -> dict[str, Any]:
     )
 
 
-def spread_seconds() -> float:
-    """How much of this thread's time in serial kernels further threads could have taken."""
-    module = _extension()
-    return float(module.spread_seconds()) if module else 0.0
-
-
 def thread_count() -> int:
     """The threads that a kernel would get here."""
     return (_active.get() or _choose(None, None)).threads

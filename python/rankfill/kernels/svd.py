@@ -9,16 +9,16 @@ import numpy as np
 
 from rankfill.checks import Array, Shape
 from rankfill.kernels.backend import kernel
-from rankfill.kernels.index import Index
-from rankfill.kernels.sampled import sparse_product
+from rankfill.kernels.sparse.csr import Csr
+from rankfill.kernels.sparse.sampled import sparse_product
 
 
 class Sparse(NamedTuple):
     """A sparse matrix, held in both orders so that both of its products only gather."""
 
     shape: Shape
-    by_row: Index
-    by_col: Index
+    by_row: Csr
+    by_col: Csr
 
 
 class Callbacks(NamedTuple):

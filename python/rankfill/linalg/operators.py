@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels
 from rankfill.checks import Array
-from rankfill.kernels import Index, Operator
-from rankfill.observations import Observations, frames
-from rankfill.observations.sparse import checked_sparse, is_sparse, warn_of_repeats
+from rankfill.kernels import Csr, Operator
+from rankfill.observations import Observations
+from rankfill.observations.adapters import frames
+from rankfill.observations.adapters.sparse import checked_sparse, is_sparse, warn_of_repeats
 
 
 def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Operator:
@@ -72,12 +73,12 @@ def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
     shape = checks.matrix_shape(matrix.shape)
     flipped = matrix.format == "csc"
     if matrix.format in ("csr", "csc"):
-        index = borrowed_index(matrix.T if flipped else matrix)
+        index = borrowed_csr(matrix.T if flipped else matrix)
     else:
         coo = matrix.tocoo(copy=False)
         rows, cols = (np.ascontiguousarray(side, np.int32) for side in (coo.row, coo.col))
         values = np.ascontiguousarray(checks.reals("A.data", coo.data))
-        index = kernels.build_index(rows, cols, values, None, shape)[0]
+        index = kernels.build_csr(rows, cols, values, None, shape)[0]
     if index.values.itemsize > dtype.itemsize:
         half, narrow = index._replace(scale=2.0), kernels.room_for(len(index.values), dtype)
         kernels.combine_values(half, half, 1.0, narrow)  # as astype, but on all threads
@@ -88,12 +89,12 @@ def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
     return Operator(kernels.Sparse(shape, *((other, index) if flipped else (index, other))), dtype)
 
 
-def borrowed_index(csr: Any) -> Index:
+def borrowed_csr(csr: Any) -> Csr:
     """The index of a checked CSR matrix, on its own arrays."""
     offsets = csr.indptr.astype(np.int64)
     size = int(offsets[-1])
     columns = np.ascontiguousarray(csr.indices[:size], np.int32)
-    return Index(
+    return Csr(
         csr.shape, offsets, columns, np.ascontiguousarray(checks.reals("A.data", csr.data[:size]))
     )
 

@@ -12,7 +12,7 @@ from rankfill.checks import Array
 from rankfill.linalg import direct
 from rankfill.linalg.factors import LowRank
 from rankfill.linalg.operators import as_operator, named_faults
-from rankfill.observations.sparse import is_sparse
+from rankfill.observations.adapters.sparse import is_sparse
 
 
 class Iteration(NamedTuple):

@@ -15,15 +15,16 @@ from rankfill import checks, kernels, limits
 from rankfill.checks import Array, Shape
 from rankfill.iteration import Report, Reported
 from rankfill.linalg import LowRank
-from rankfill.model import ranking, storage
-from rankfill.model.features import side_information
-from rankfill.model.posterior import Posterior
+from rankfill.model import ranking
+from rankfill.model.bayes.features import side_information
+from rankfill.model.bayes.posterior import Posterior
+from rankfill.model.format import storage
+from rankfill.model.linear_predictor import LinearPredictor, errors
 from rankfill.model.ranking import Pattern, RankingScores
 from rankfill.model.ridge import Ridge
-from rankfill.model.surface import Surface, errors
 from rankfill.model.validation import Validation
 from rankfill.observations import Axis, Observations, as_observations
-from rankfill.observations.rows import Own, Rows
+from rankfill.observations.rows import PerRow, Rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,12 +112,12 @@ class Fit(Reported):
         return f"<Fit by {self.method}: {', '.join(facts)}; {self.ending}>"
 
     @cached_property
-    def surface(self) -> Surface:
+    def predictor(self) -> LinearPredictor:
         """The formula, with the scales and singular values multiplied into two factors."""
         left, right = self.low_rank.factors()
         left *= self.row_scale[:, None]
         right *= self.col_scale[:, None]
-        return Surface(left, right, self.mean, self.row_bias, self.col_bias, self.bounds)
+        return LinearPredictor(left, right, self.mean, self.row_bias, self.col_bias, self.bounds)
 
     def predict(self, rows: ArrayLike, cols: ArrayLike) -> Array:
         """The model's values, pair by pair. The arguments broadcast.
@@ -124,12 +125,12 @@ class Fit(Reported):
         A labelled fit takes labels only; an unknown one gets the mean plus whichever bias is known.
         """
         i, j, shape = self._cells(rows, cols)
-        return self.surface.at(i, j).reshape(shape)[()]
+        return self.predictor.at(i, j).reshape(shape)[()]
 
     def to_dense(self) -> Array:
         """The model's value in every cell, observed or not."""
-        self.surface.check_dense_size()
-        return self.surface.to_dense()
+        self.predictor.check_dense_size()
+        return self.predictor.to_dense()
 
     def fill(self, data: object = None) -> Any:
         """The data with only its holes filled, in its own type; an array for sparse input.
@@ -138,10 +139,10 @@ class Fit(Reported):
         """
         known = self._own_data(data)
         rows, cols = (
-            known.row_axis.places_in(self.row_axis),
-            known.col_axis.places_in(self.col_axis),
+            known.row_axis.indices_in(self.row_axis),
+            known.col_axis.indices_in(self.col_axis),
         )
-        return _fill(self.surface.select_rows(rows).select_cols(cols), known)
+        return _fill(self.predictor.select_rows(rows).select_cols(cols), known)
 
     def transform(self, new_rows: object, *, row_features: Any = None) -> Any:
         """Fill rows that the fit never saw, from their own entries, without refitting.
@@ -152,8 +153,8 @@ class Fit(Reported):
         known = as_observations(new_rows)
         if known.form is None:
             known = known.on_columns(self.col_axis.extended(known.col_labels))
-        surface, _ = self._fold_in(known, row_features)
-        return _fill(surface.select_cols(known.col_axis.places_in(self.col_axis)), known)
+        predictor, _ = self._fold_in(known, row_features)
+        return _fill(predictor.select_cols(known.col_axis.indices_in(self.col_axis)), known)
 
     def recommend(
         self,
@@ -179,16 +180,16 @@ class Fit(Reported):
         if rows is not None and new_rows is not None:
             raise ValueError("give rows or new_rows, not both")
         with kernels.use(n_threads=n_threads):
-            surface, seen, places = self.surface, self._seen_rows(), None
+            predictor, seen, places = self.predictor, self._seen_rows(), None
             if new_rows is not None:
-                surface, seen = self._fold_in(as_observations(new_rows), row_features)
+                predictor, seen = self._fold_in(as_observations(new_rows), row_features)
             elif rows is not None:
                 places = self.row_axis.locate(rows)
             allowed = (
                 None if candidates is None else np.setdiff1d(self.col_axis.locate(candidates), -1)
             )
             best, scores = ranking.best_columns(
-                surface,
+                predictor,
                 seen,
                 None if places is None else places.ravel(),
                 checks.integer("n", n),
@@ -210,9 +211,9 @@ class Fit(Reported):
         """``low, high``: where a new measurement of each cell would fall, with probability `level`."""
         posterior = self._posterior("interval")
         i, j, shape = self._cells(rows, cols)
-        centre = self.surface._replace(bounds=None).at(i, j)
+        centre = self.predictor._replace(bounds=None).at(i, j)
         reach = posterior.multiplier(checks.share("level", level)) * posterior.deviations(i, j)
-        low, high = self.surface.clip(centre - reach), self.surface.clip(centre + reach)
+        low, high = self.predictor.clip(centre - reach), self.predictor.clip(centre + reach)
         return low.reshape(shape)[()], high.reshape(shape)[()]
 
     def sample(
@@ -222,20 +223,20 @@ class Fit(Reported):
         posterior, known = self._posterior("sample"), self._own_data(data)
         limits.dense_size((checks.integer("n", n), *self.shape), np.float64, "draw fewer at a time")
         rows, cols = (
-            known.row_axis.places_in(self.row_axis),
-            known.col_axis.places_in(self.col_axis),
+            known.row_axis.indices_in(self.row_axis),
+            known.col_axis.indices_in(self.col_axis),
         )
         if np.any(rows < 0) or np.any(cols < 0):
             raise ValueError("sample needs data whose rows and columns the fit has seen")
         rng = checks.generator(random_state)
         places: Any = ... if known is self.data else np.ix_(rows, cols)
-        draws = (self.surface.clip(posterior.draw(rng))[places] for _ in range(n))
+        draws = (self.predictor.clip(posterior.draw(rng))[places] for _ in range(n))
         return [known.fill_from(draw) for draw in draws]
 
     def evaluate(self, held_out: object) -> Errors:
         """The RMSE and the mean absolute error on entries, weighted if they have weights."""
         known, rows, cols = self._held_out(held_out)
-        sizes = known.by_row.run(errors, self.surface, Own(rows), cols)
+        sizes = known.by_row.run(errors, self.predictor, PerRow(rows), cols)
         return Errors(math.hypot(sizes.mean, sizes.deviation), sizes.mean)
 
     def evaluate_ranking(
@@ -252,7 +253,7 @@ class Fit(Reported):
             raise ValueError(f"no held-out value reaches relevant={relevant}")
         _, first, lists = np.unique(known.rows[good], return_index=True, return_inverse=True)
         asked, n = rows[good][first], checks.integer("n", n, 1)
-        best, _ = ranking.best_columns(self.surface, self._seen_rows(), asked, n, None)
+        best, _ = ranking.best_columns(self.predictor, self._seen_rows(), asked, n, None)
         return ranking.score_lists(best, n, lists, cols[good], self.shape[1])
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -263,7 +264,7 @@ class Fit(Reported):
     def _seen_rows(self) -> Rows:
         if self.data is not None:
             return self.data.by_row
-        return Rows(kernels.Index(self.shape, *self.seen, np.zeros(0)))
+        return Rows(kernels.Csr(self.shape, *self.seen, np.zeros(0)))
 
     def _cells(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Array, Array, tuple[int, ...]]:
         i, j = self.row_axis.locate(rows), self.col_axis.locate(cols)
@@ -286,8 +287,8 @@ class Fit(Reported):
         known = as_observations(data)
         if len(known) == 0:
             raise ValueError("the held-out data has no observed entry")
-        rows = known.row_axis.places_in(self.row_axis, whole=False)
-        cols = known.col_axis.places_in(self.col_axis, whole=False)
+        rows = known.row_axis.indices_in(self.row_axis, whole=False)
+        cols = known.col_axis.indices_in(self.col_axis, whole=False)
         return known, rows, cols
 
     def _posterior(self, call: str) -> Posterior:
@@ -305,7 +306,7 @@ class Fit(Reported):
         best, cosines = ranking.nearest(vectors * self.s, places.ravel(), checks.integer("n", n))
         return ranking.as_lists(best, cosines, axis, places.ndim == 0)
 
-    def _fold_in(self, new: Observations, row_features: Any) -> tuple[Surface, Rows]:
+    def _fold_in(self, new: Observations, row_features: Any) -> tuple[LinearPredictor, Rows]:
         """The cells of new rows in the fit's columns, and which of them are known."""
         if self.fold_in is None:
             raise ValueError(
@@ -323,16 +324,16 @@ class Fit(Reported):
             else:
                 raise ValueError("the fit was made without row_features")
         right = kernels.convert(v * self.col_scale[:, None], v.dtype)
-        surface = self.surface._replace(
+        predictor = self.predictor._replace(
             left=left.astype(v.dtype, order="C"), right=right, row_bias=bias
         )
-        return surface, new.by_row
+        return predictor, new.by_row
 
 
-def _fill(surface: Surface, known: Observations) -> Any:
+def _fill(predictor: LinearPredictor, known: Observations) -> Any:
     if known.form is None:
-        surface.check_dense_size()
-    return known.fill_from(surface.to_dense())
+        predictor.check_dense_size()
+    return known.fill_from(predictor.to_dense())
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

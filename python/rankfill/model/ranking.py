@@ -8,10 +8,10 @@ import numpy as np
 
 from rankfill import kernels, limits
 from rankfill.checks import Array
-from rankfill.kernels import Index
-from rankfill.model.surface import Surface
+from rankfill.kernels import Csr
+from rankfill.model.linear_predictor import LinearPredictor
 from rankfill.observations import Axis
-from rankfill.observations.rows import Own, Rows
+from rankfill.observations.rows import PerRow, Rows
 from rankfill.observations.subsets import runs
 
 
@@ -45,29 +45,29 @@ class RankingScores(NamedTuple):
 
 
 def best_columns(
-    surface: Surface, seen: Rows, rows: Array | None, n: int, candidates: Array | None
+    predictor: LinearPredictor, seen: Rows, rows: Array | None, n: int, candidates: Array | None
 ) -> tuple[Array, Array]:
     """Positions and scores, for `rows` or for all. Short lists end in -1.
 
     The order is that of the scores before clipping.
     """
-    surface = surface if rows is None else surface.select_rows(rows)
-    surface = surface if candidates is None else surface.select_cols(candidates)
-    n, dtype = min(n, len(surface.right)), surface.left.dtype
-    limits.dense_size((len(surface.left), n), np.float64, "ask for fewer rows or a smaller n")
-    left = np.column_stack([surface.left, np.ones(len(surface.left), dtype)])
-    right = np.column_stack([surface.right, surface.col_bias.astype(dtype)])
-    given = Own(left) if rows is None else left, right, n
+    predictor = predictor if rows is None else predictor.select_rows(rows)
+    predictor = predictor if candidates is None else predictor.select_cols(candidates)
+    n, dtype = min(n, len(predictor.right)), predictor.left.dtype
+    limits.dense_size((len(predictor.left), n), np.float64, "ask for fewer rows or a smaller n")
+    left = np.column_stack([predictor.left, np.ones(len(predictor.left), dtype)])
+    right = np.column_stack([predictor.right, predictor.col_bias.astype(dtype)])
+    given = PerRow(left) if rows is None else left, right, n
     order, best, scores = seen.run(_best_of_block, seen.lines, rows, candidates, *given)
     if order is not None:
         best[order], scores[order] = best.copy(), scores.copy()
     if candidates is not None:
         best = np.concatenate([candidates, [-1]])[best]
-    return best, surface.clip(scores + (surface.mean + surface.row_bias)[:, None])
+    return best, predictor.clip(scores + (predictor.mean + predictor.row_bias)[:, None])
 
 
 def _best_of_block(
-    index: Index,
+    csr: Csr,
     lines: range,
     rows: Array | None,
     candidates: Array | None,
@@ -76,12 +76,12 @@ def _best_of_block(
     n: int,
 ) -> tuple[Array | None, Array, Array]:
     """Which of `rows` this block has, and their lists. The first also serves the unknown ones."""
-    seen, own = Pattern(index.offsets, index.columns), None
+    seen, own = Pattern(csr.offsets, csr.columns), None
     if rows is not None:
         own = np.flatnonzero((rows.clip(0) >= lines.start) & (rows < lines.stop))
         seen, left = seen.select_rows(rows[own] - lines.start), left[own]
     if candidates is not None:
-        seen = seen.select_cols(candidates, index.shape[1])
+        seen = seen.select_cols(candidates, csr.shape[1])
     return own, *kernels.top_n(left, right, *seen, n)
 
 

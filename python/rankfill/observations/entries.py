@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 
 from rankfill import kernels
 from rankfill.checks import Array, Shape
-from rankfill.kernels import Index
+from rankfill.kernels import Csr
 from rankfill.observations import steps
-from rankfill.observations.rows import Changed, Own, Rows
-from rankfill.observations.split import Lottery
+from rankfill.observations.rows import InOut, PerRow, Rows
+from rankfill.observations.split import HashSplit
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Entries:
     by_col: Rows
 
     @classmethod
-    def of(cls, index: Index, dtype: DTypeLike) -> Entries:
+    def of(cls, index: Csr, dtype: DTypeLike) -> Entries:
         return cls(Rows(index), Rows(kernels.transpose(index, dtype)[0]))
 
     @property
@@ -67,7 +67,7 @@ class Entries:
     @property
     def energy(self) -> float:
         """sum w y^2"""
-        summary, stored = self.summary, self.by_col.outline
+        summary, stored = self.summary, self.by_col.header
         mean = (summary.mean - stored.shift) / stored.scale
         return summary.weight * (mean**2 + (summary.deviation / stored.scale) ** 2)
 
@@ -81,10 +81,10 @@ class Entries:
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[Array, Array, Array, Array]:
         """The rows, columns, y and w of so many random entries, or of all."""
-        offsets = self.by_row.outline.offsets
+        offsets = self.by_row.header.offsets
         chosen = np.sort(rng.choice(len(self), min(size, len(self)), replace=False))
         rows = (np.searchsorted(offsets, chosen, "right") - 1).astype(np.int32)
-        return rows, *self.by_row.run(steps.picked, Own(offsets), chosen)
+        return rows, *self.by_row.run(steps.picked, PerRow(offsets), chosen)
 
     def rounding(self, dtype: Any) -> float:
         """The half loss that rounding alone leaves."""
@@ -109,19 +109,19 @@ class Entries:
 
     def standardized(self, centres: Array, scales: Array) -> Entries:
         """The entries (y - centres_i) / scales_i."""
-        (by_row,) = self.by_row.derive(steps.standardized, Own(centres), Own(scales), False)
+        (by_row,) = self.by_row.derive(steps.standardized, PerRow(centres), PerRow(scales), False)
         return Entries(by_row, *self.by_col.derive(steps.standardized, centres, scales, True))
 
     @cached_property
-    def _tempered(self) -> Entries:
+    def _capped(self) -> Entries:
         weights = self.sample(10_000, np.random.default_rng(0))[3]
         usual = np.median(weights[weights > 0]) if weights.any() else self.largest_weight
-        return self._each(steps.tempered, 3 * float(usual))
+        return self._each(steps.capped_weights, 3 * float(usual))
 
     @property
-    def tempered(self) -> Entries:
+    def with_capped_weights(self) -> Entries:
         """With no weight far above the usual, for rough work that one entry must not decide."""
-        return self._tempered if self.by_row.weighted else self
+        return self._capped if self.by_row.weighted else self
 
     def clipped(self, limit: float, dtype: DTypeLike) -> Entries:
         """A copy in `dtype`, with |y| at most `limit`."""
@@ -134,8 +134,8 @@ class Entries:
 
     def minus(self, left: Array, right: Array) -> Entries:
         """The entries y - left right', with their weights."""
-        (by_row,) = self.by_row.derive(steps.minus, Own(left), right, None, None)
-        return Entries(by_row, *self.by_col.derive(steps.minus, Own(right), left, None, None))
+        (by_row,) = self.by_row.derive(steps.minus, PerRow(left), right, None, None)
+        return Entries(by_row, *self.by_col.derive(steps.minus, PerRow(right), left, None, None))
 
     def residual(
         self,
@@ -147,14 +147,18 @@ class Entries:
         """The entries w r, without weights of their own, and the loss."""
         if left.size == 0 and row_bias is None and col_bias is None and not self.by_row.weighted:
             return self, self.energy
-        by_row, loss = self.by_row.derive(steps.residual, Own(left), right, Own(row_bias), col_bias)
-        by_col, _ = self.by_col.derive(steps.residual, Own(right), left, Own(col_bias), row_bias)
+        by_row, loss = self.by_row.derive(
+            steps.residual, PerRow(left), right, PerRow(row_bias), col_bias
+        )
+        by_col, _ = self.by_col.derive(
+            steps.residual, PerRow(right), left, PerRow(col_bias), row_bias
+        )
         return Entries(by_row, by_col), loss
 
     def split(self, fraction: float, rng: np.random.Generator) -> tuple[Entries, Entries]:
         """As `Observations.split`."""
-        lottery = Lottery.draw(self.by_row, fraction, rng)
-        train, test = map(Entries, lottery.split(self.by_row), lottery.T.split(self.by_col))
+        hashes = HashSplit.draw(self.by_row, fraction, rng)
+        train, test = map(Entries, hashes.split(self.by_row), hashes.T.split(self.by_col))
         return train, test
 
     # Products
@@ -173,7 +177,7 @@ class Entries:
 
     def residual_product(self, left: Array, right: Array, x: Array) -> Array:
         """R x, for R = w (y - left right') on the entries."""
-        return self.by_row.run(steps.residual_product, Own(left), right, x)
+        return self.by_row.run(steps.residual_product, PerRow(left), right, x)
 
     def operator(
         self, dtype: DTypeLike, left: Array | None = None, right: Array | None = None
@@ -194,7 +198,7 @@ class Entries:
         return np.asarray(sums + np.finfo(u.dtype).eps * self.density)
 
     def reduced_hessian(self, left: Array, right: Array, inverses: Array) -> Array:
-        return kernels.reduced_hessian(self.by_row.index, self.by_col.index, left, right, inverses)
+        return kernels.reduced_hessian(self.by_row.csr, self.by_col.csr, left, right, inverses)
 
     # Losses, and half-sweeps
 
@@ -206,7 +210,7 @@ class Entries:
         col_bias: Array | None = None,
     ) -> float:
         """sum w r^2, for r = y - left right' - biases."""
-        return self.by_row.run(kernels.residuals, Own(left), right, Own(row_bias), col_bias)
+        return self.by_row.run(kernels.residuals, PerRow(left), right, PerRow(row_bias), col_bias)
 
     def absolute_loss(
         self,
@@ -216,7 +220,7 @@ class Entries:
         col_bias: Array | None = None,
     ) -> float:
         """sum w |r|"""
-        return self.by_row.run(steps.absolute_loss, Own(left), right, Own(row_bias), col_bias)
+        return self.by_row.run(steps.absolute_loss, PerRow(left), right, PerRow(row_bias), col_bias)
 
     def energy_of(self, left: Array, right: Array) -> float:
         """sum w x^2 for x = left right'."""
@@ -231,7 +235,7 @@ class Entries:
         *others: Any,
     ) -> tuple[Array, Array, float]:
         """One variational half-sweep: see `kernels.infer_rows`."""
-        own = Changed(means), Own(precision), prior_precision, Own(prior_means)
+        own = InOut(means), PerRow(precision), prior_precision, PerRow(prior_means)
         return self.by_row.run(kernels.infer_rows, *own, *others)
 
     def solve_rows(
@@ -250,5 +254,5 @@ class Entries:
 
         With `smoothing`, the weights are divided by max(|r|, smoothing): a step on sum w |r|.
         """
-        given = Changed(factors), other, Own(ridge), Changed(bias), other_bias
+        given = InOut(factors), other, PerRow(ridge), InOut(bias), other_bias
         return self.by_row.run(steps.solve_rows, *given, cg_steps, relax, smoothing)

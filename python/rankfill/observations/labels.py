@@ -122,7 +122,7 @@ class Axis:
                     f"the {self.noun} labels are {kind}, such as {self.name(0)}, but got {label!r}"
                 )
 
-    def places_in(self, fitted: Axis, *, whole: bool = True) -> Array:
+    def indices_in(self, fitted: Axis, *, whole: bool = True) -> Array:
         """Where this axis's lines lie on a fit's axis; -1 for an unknown label.
 
         If either has no labels, lines match by position; unless `whole`, the fit may have more.
@@ -139,10 +139,10 @@ class Axis:
     def carry(self, source: Axis, values: Array) -> Array:
         """Move values that belong to the axis `source` onto this one. New lines get zeros."""
         if self.labels is not None and source.labels is not None:
-            positions = self.places_in(source)
+            positions = self.indices_in(source)
         else:
             positions = np.full(self.size, -1)
-            positions[: source.size] = replace(self, size=min(self.size, source.size)).places_in(
+            positions[: source.size] = replace(self, size=min(self.size, source.size)).indices_in(
                 source
             )
         return np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])[positions]

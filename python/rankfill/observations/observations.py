@@ -15,14 +15,16 @@ from numpy.typing import ArrayLike, DTypeLike
 from rankfill import checks, kernels
 from rankfill.atomic import folder_of
 from rankfill.checks import Array, Shape
-from rankfill.kernels import Index
-from rankfill.observations import frames, repeats, split, steps, store, subsets, tables
-from rankfill.observations.chunks import Blocks
+from rankfill.kernels import Csr
+from rankfill.observations import repeats, split, steps, subsets
+from rankfill.observations.adapters import frames, tables
+from rankfill.observations.adapters.sparse import checked_sparse, is_sparse
+from rankfill.observations.adapters.triplets import Names, Triplets, finite_summary
 from rankfill.observations.entries import Entries
 from rankfill.observations.labels import Axis
-from rankfill.observations.rows import Changed, Rows
-from rankfill.observations.sparse import checked_sparse, is_sparse
-from rankfill.observations.triplets import Names, Triplets, finite_summary
+from rankfill.observations.out_of_core import store
+from rankfill.observations.out_of_core.chunks import Blocks
+from rankfill.observations.rows import InOut, Rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,10 +79,10 @@ class Observations:
     def _sort(self, given: Triplets, duplicates: str) -> None:
         checks.choice("duplicates", duplicates, repeats.RULES)
         self.row_axis, self.col_axis = axes = given.row_axis, given.col_axis
-        index, repeated = given.sorted()
-        self._adopt(Rows(index))
+        csr, repeated = given.sorted()
+        self._adopt(Rows(csr))
         if repeated:
-            self._adopt(Rows(repeats.merge_repeats(index, duplicates, *axes)))
+            self._adopt(Rows(repeats.merge_repeats(csr, duplicates, *axes)))
 
     def _adopt(self, by_row: Rows, by_col: Rows | None = None) -> None:
         self.by_row, self.by_col = by_row, by_col
@@ -136,8 +138,8 @@ class Observations:
         `observed` is True on those cells. Without it they are the cells that are neither NaN nor
         masked. `weights` has the shape of the matrix.
         """
-        index, *rest = tables.index_table(array, observed, weights)
-        return cls.of_rows(Rows(index), None, *rest)  # type: ignore[arg-type]
+        csr, *rest = tables.index_table(array, observed, weights)
+        return cls.of_rows(Rows(csr), None, *rest)  # type: ignore[arg-type]
 
     @classmethod
     def from_chunks(
@@ -183,9 +185,9 @@ class Observations:
         store.write(path, Blocks(rows.blocks(), *axes, len(self), self.dtype, rows.weighted))
 
     @property
-    def index(self) -> Index:
+    def csr(self) -> Csr:
         """@private"""
-        return self.by_row.index
+        return self.by_row.csr
 
     @property
     def shape(self) -> Shape:
@@ -193,24 +195,24 @@ class Observations:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.by_row.outline.values.dtype
+        return self.by_row.header.values.dtype
 
     @property
     def rows(self) -> Array:
         """Each entry's row position. Entries are ordered by row, then by column."""
-        return self.index.rows()
+        return self.csr.rows()
 
     @property
     def cols(self) -> Array:
-        return _read_only(self.index.columns)
+        return _read_only(self.csr.columns)
 
     @property
     def values(self) -> Array:
-        return _read_only(self.index.values)
+        return _read_only(self.csr.values)
 
     @property
     def weights(self) -> Array | None:
-        weights = self.index.weights if self.by_row.weighted else None
+        weights = self.csr.weights if self.by_row.weighted else None
         return None if weights is None else _read_only(weights)
 
     @property
@@ -239,15 +241,15 @@ class Observations:
     ) -> tuple[Observations, Observations]:
         """Training and held-out entries. Every row and column that has an entry keeps one."""
         rng = checks.generator(random_state)
-        lottery = split.Lottery.draw(self.by_row, checks.share("fraction", fraction), rng)
-        by_col = (None, None) if self.by_col is None else lottery.T.split(self.by_col)
-        train, test = map(self._with, lottery.split(self.by_row), by_col)
+        hashes = split.HashSplit.draw(self.by_row, checks.share("fraction", fraction), rng)
+        by_col = (None, None) if self.by_col is None else hashes.T.split(self.by_col)
+        train, test = map(self._with, hashes.split(self.by_row), by_col)
         return train, test
 
     def entries(self, dtype: DTypeLike, shift: float = 0.0, scale: float = 1.0) -> Entries:
         """The working form, in which solvers see (values - shift) / scale."""
         if self.by_col is None:
-            return Entries.of(self.index._replace(shift=shift, scale=scale), dtype)
+            return Entries.of(self.csr._replace(shift=shift, scale=scale), dtype)
         return Entries(self.by_row, self.by_col).in_units(shift, scale)
 
     def without_zero_weights(self) -> Observations:
@@ -264,30 +266,30 @@ class Observations:
         result.row_axis = self.row_axis.extended(row_labels)
         result.col_axis = self.col_axis.extended(col_labels)
         if result.shape != self.shape:
-            offsets = np.pad(self.index.offsets, (0, result.shape[0] - self.shape[0]), "edge")
-            result._adopt(Rows(self.index._replace(shape=result.shape, offsets=offsets)))
+            offsets = np.pad(self.csr.offsets, (0, result.shape[0] - self.shape[0]), "edge")
+            result._adopt(Rows(self.csr._replace(shape=result.shape, offsets=offsets)))
         return result
 
     def on_columns(self, fitted: Axis) -> Observations:
         """The entries in a fit's columns, less those in columns that it does not know."""
-        places = self.col_axis.places_in(fitted, whole=self.form is not None)
+        places = self.col_axis.indices_in(fitted, whole=self.form is not None)
         if len(places) and np.all(places < 0) and self.form is not None:
             raise ValueError(
                 f"the fit knows none of these columns; it has {fitted.listing(np.arange(fitted.size))}"
             )
-        index = self.index
+        csr = self.csr
         if np.any(places < 0):
-            index = kernels.select_entries(index, places[index.columns] >= 0)
+            csr = kernels.select_entries(csr, places[csr.columns] >= 0)
         if np.array_equal(places, np.arange(len(places))):
-            index = index._replace(shape=(self.shape[0], fitted.size))
-            return self.of_rows(Rows(index), None, self.row_axis, fitted)
-        given = self.row_axis, index.rows(), fitted, places[index.columns]
-        return self.of_triplets(Triplets(*given, index.values, index.weights), "error")
+            csr = csr._replace(shape=(self.shape[0], fitted.size))
+            return self.of_rows(Rows(csr), None, self.row_axis, fitted)
+        given = self.row_axis, csr.rows(), fitted, places[csr.columns]
+        return self.of_triplets(Triplets(*given, csr.values, csr.weights), "error")
 
     def fill_from(self, estimates: Array) -> Any:
         """These entries, with `estimates` in the holes, in the type that they came in."""
         filled = np.ascontiguousarray(estimates, self.dtype)
-        self.by_row.run(kernels.place_entries, Changed(filled))
+        self.by_row.run(kernels.place_entries, InOut(filled))
         return tables.in_form(filled, self.row_axis, self.col_axis, self.form)
 
 

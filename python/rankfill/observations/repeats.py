@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from rankfill.kernels import Index
+from rankfill.kernels import Csr
 from rankfill.observations.labels import Axis
 
 RULES = ("error", "mean", "last")
@@ -17,9 +17,7 @@ class RepeatError(ValueError):
         return f'{self.args[0]}; build Observations with duplicates="mean" or duplicates="last"'
 
 
-def merge_repeats(
-    index: Index, rule: str, row_axis: Axis, col_axis: Axis, first_row: int = 0
-) -> Index:
+def merge_repeats(index: Csr, rule: str, row_axis: Axis, col_axis: Axis, first_row: int = 0) -> Csr:
     """Leave one entry at each position. Repeats lie side by side, in the order they were given.
 
     "mean" is weighted, and the merged entry takes the mean of the weights, so that a line that is
@@ -49,4 +47,4 @@ def merge_repeats(
         merged = (first + away / np.where(total > 0, total, 1)).astype(values.dtype)
         weights = None if weights is None else (total / counts).astype(values.dtype)
     offsets = np.searchsorted(starts, index.offsets).astype(np.int64)
-    return Index(index.shape, offsets, index.columns[starts], merged, weights)
+    return Csr(index.shape, offsets, index.columns[starts], merged, weights)

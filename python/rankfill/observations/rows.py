@@ -11,19 +11,19 @@ import numpy as np
 
 from rankfill import kernels
 from rankfill.checks import Array, Shape
-from rankfill.kernels import Index
+from rankfill.kernels import Csr
 
 R = TypeVar("R")
 
 
-class Own:
+class PerRow:
     """An argument with one item for each row, or None. A block of rows gets its own part."""
 
     def __init__(self, items: Array | range | None) -> None:
         self.items = items
 
 
-class Changed(Own):
+class InOut(PerRow):
     """The same, which the pass changes in place."""
 
 
@@ -31,66 +31,66 @@ class Changed(Own):
 class Rows:
     """These are one block, in this process. `rankfill.distributed` spreads blocks over workers."""
 
-    outline: Index  # where the entries are elsewhere, its arrays of them are empty
+    header: Csr  # where the entries are elsewhere, its arrays of them are empty
 
     @property
-    def index(self) -> Index:
+    def csr(self) -> Csr:
         """All the entries, for work that needs them in one place."""
         self.require_here()
-        return self.outline
+        return self.header
 
     def require_here(self) -> None:
         """Raises if the entries are elsewhere."""
 
     @property
     def shape(self) -> Shape:
-        return self.outline.shape
+        return self.header.shape
 
     def __len__(self) -> int:
-        return int(self.outline.offsets[-1])
+        return int(self.header.offsets[-1])
 
     @property
     def weighted(self) -> bool:
-        return self.outline.weights is not None
+        return self.header.weights is not None
 
     @cached_property
     def counts(self) -> Array:
-        counts = np.diff(self.outline.offsets)
+        counts = np.diff(self.header.offsets)
         counts.flags.writeable = False
         return counts
 
     @property
-    def lines(self) -> Own:
+    def lines(self) -> PerRow:
         """Tells a block which rows it has."""
-        return Own(range(self.shape[0]))
+        return PerRow(range(self.shape[0]))
 
     def in_units(self, shift: float, scale: float) -> Self:
         """The entries (y - shift) / scale, without a copy."""
-        old = self.outline
+        old = self.header
         new = old._replace(shift=old.shift + shift * old.scale, scale=old.scale * scale)
-        return replace(self, outline=new)
+        return replace(self, header=new)
 
     def run(self, step: Callable[..., R], *arguments: Any) -> R:
-        """step(index, *arguments), as if on one block. An argument of `Rows` has the same pattern.
+        """step(csr, *arguments), as if on one block. An argument of `Rows` has the same pattern.
 
         Between blocks, the results' arrays are joined, and their numbers are summed.
         """
-        return step(self.outline, *map(_plain, arguments))
+        return step(self.header, *map(_plain, arguments))
 
     def derive(self, step: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
-        """As `run`, for a step that gives a tuple. Each index in it stays where it is, as `Rows`."""
+        """As `run`, for a step that gives a tuple. Each CSR in it stays where it is, as `Rows`."""
         parts = self.run(step, *arguments)
-        return tuple(Rows(part) if isinstance(part, Index) else part for part in parts)
+        return tuple(Rows(part) if isinstance(part, Csr) else part for part in parts)
 
-    def blocks(self) -> Iterator[Index]:
+    def blocks(self) -> Iterator[Csr]:
         """Each block in turn, fetched as it is wanted."""
-        yield self.outline
+        yield self.header
 
     def operator(self, transposed: Rows) -> kernels.Sparse | kernels.Callbacks:
-        return kernels.Sparse(self.shape, self.outline, transposed.outline)
+        return kernels.Sparse(self.shape, self.header, transposed.header)
 
 
 def _plain(argument: Any) -> Any:
-    if isinstance(argument, Own):
+    if isinstance(argument, PerRow):
         return argument.items
-    return argument.outline if isinstance(argument, Rows) else argument
+    return argument.header if isinstance(argument, Rows) else argument

@@ -7,86 +7,86 @@ from numpy.typing import DTypeLike
 
 from rankfill import kernels
 from rankfill.checks import Array
-from rankfill.kernels import Index
+from rankfill.kernels import Csr
 
 
-def summary(index: Index) -> kernels.Summary:
-    return kernels.summarize(index.values, index.weights)
+def summary(csr: Csr) -> kernels.Summary:
+    return kernels.summarize(csr.values, csr.weights)
 
 
-def moments(index: Index) -> Array:
-    return kernels.summarize_rows(index).T
+def moments(csr: Csr) -> Array:
+    return kernels.summarize_rows(csr).T
 
 
-def weight_range(index: Index) -> Array:
-    weights = index.w(float) if index.weights is None else index.weights
+def weight_range(csr: Csr) -> Array:
+    weights = csr.w(float) if csr.weights is None else csr.weights
     return np.array([weights.min(), weights.max()] if len(weights) else [], float)
 
 
-def picked(index: Index, starts: Array, chosen: Array) -> tuple[Array, Array, Array]:
+def picked(csr: Csr, starts: Array, chosen: Array) -> tuple[Array, Array, Array]:
     """The columns, y and w of the ascending `chosen`. They and `starts` count from the first block."""
-    first, last = np.searchsorted(chosen, starts[0] + np.array([0, len(index.columns)]))
+    first, last = np.searchsorted(chosen, starts[0] + np.array([0, len(csr.columns)]))
     own = chosen[first:last] - starts[0]
-    weights = None if index.weights is None else index.weights[own]
-    part = index._replace(columns=index.columns[own], values=index.values[own], weights=weights)
+    weights = None if csr.weights is None else csr.weights[own]
+    part = csr._replace(columns=csr.columns[own], values=csr.values[own], weights=weights)
     return part.columns, part.y(np.float64), part.w(np.float64)
 
 
-def _with_values(index: Index, values: Array) -> tuple[Index]:
-    return (Index(*index[:3], values, index.weights),)
+def _with_values(csr: Csr, values: Array) -> tuple[Csr]:
+    return (Csr(*csr[:3], values, csr.weights),)
 
 
-def standardized(index: Index, centres: Array, scales: Array, by_column: bool) -> tuple[Index]:
-    return _with_values(index, kernels.standardize(index, centres, scales, by_column))
+def standardized(csr: Csr, centres: Array, scales: Array, by_column: bool) -> tuple[Csr]:
+    return _with_values(csr, kernels.standardize(csr, centres, scales, by_column))
 
 
-def clipped(index: Index, limit: float, dtype: DTypeLike) -> tuple[Index]:
-    return _with_values(index, index.y(dtype).clip(-limit, limit))
+def clipped(csr: Csr, limit: float, dtype: DTypeLike) -> tuple[Csr]:
+    return _with_values(csr, csr.y(dtype).clip(-limit, limit))
 
 
-def tempered(index: Index, limit: float) -> tuple[Index]:
-    return (index._replace(weights=index.w(index.values.dtype).clip(0, limit)),)
+def capped_weights(csr: Csr, limit: float) -> tuple[Csr]:
+    return (csr._replace(weights=csr.w(csr.values.dtype).clip(0, limit)),)
 
 
-def plus(index: Index, added: Index, factor: float) -> tuple[Index]:
-    values = kernels.room_for(len(index.columns), index.values.dtype)
-    kernels.combine_values(index, added, factor, values)
-    return _with_values(index, values)
+def plus(csr: Csr, added: Csr, factor: float) -> tuple[Csr]:
+    values = kernels.room_for(len(csr.columns), csr.values.dtype)
+    kernels.combine_values(csr, added, factor, values)
+    return _with_values(csr, values)
 
 
-def pattern_product(index: Index, x: Array) -> Array:
-    return kernels.sparse_product(index._replace(weights=None), x, pattern=True)
+def pattern_product(csr: Csr, x: Array) -> Array:
+    return kernels.sparse_product(csr._replace(weights=None), x, pattern=True)
 
 
 def residual(
-    index: Index, left: Array, right: Array, row_bias: Array | None, col_bias: Array | None
-) -> tuple[Index, float]:
+    csr: Csr, left: Array, right: Array, row_bias: Array | None, col_bias: Array | None
+) -> tuple[Csr, float]:
     """The entries w r, without weights, and the loss."""
-    values = kernels.room_for(len(index.columns), left.dtype)
-    loss = kernels.residuals(index, left, right, row_bias, col_bias, values)
-    return Index(*index[:3], values), loss
+    values = kernels.room_for(len(csr.columns), left.dtype)
+    loss = kernels.residuals(csr, left, right, row_bias, col_bias, values)
+    return Csr(*csr[:3], values), loss
 
 
-def residual_product(index: Index, left: Array, right: Array, x: Array) -> Array:
-    return kernels.sparse_product(residual(index, left, right, None, None)[0], x)
+def residual_product(csr: Csr, left: Array, right: Array, x: Array) -> Array:
+    return kernels.sparse_product(residual(csr, left, right, None, None)[0], x)
 
 
 def minus(
-    index: Index, left: Array, right: Array, row_bias: Array | None, col_bias: Array | None
-) -> tuple[Index]:
-    plain = index._replace(weights=None)
-    return _with_values(index, residual(plain, left, right, row_bias, col_bias)[0].values)
+    csr: Csr, left: Array, right: Array, row_bias: Array | None, col_bias: Array | None
+) -> tuple[Csr]:
+    plain = csr._replace(weights=None)
+    return _with_values(csr, residual(plain, left, right, row_bias, col_bias)[0].values)
 
 
 def absolute_loss(
-    index: Index, left: Array, right: Array, row_bias: Array | None, col_bias: Array | None
+    csr: Csr, left: Array, right: Array, row_bias: Array | None, col_bias: Array | None
 ) -> float:
-    sizes = np.abs(minus(index, left, right, row_bias, col_bias)[0].values)
-    return float(np.sum(sizes * index.w(sizes.dtype), dtype=np.float64))
+    sizes = np.abs(minus(csr, left, right, row_bias, col_bias)[0].values)
+    return float(np.sum(sizes * csr.w(sizes.dtype), dtype=np.float64))
 
 
 def solve_rows(
-    index: Index,
+    csr: Csr,
     factors: Array,
     other: Array,
     ridge: Array,
@@ -97,6 +97,6 @@ def solve_rows(
     smoothing: float | None,
 ) -> tuple[float, float]:
     if smoothing is not None:
-        sizes = np.abs(minus(index, factors, other, bias, other_bias)[0].values)
-        index = index._replace(weights=index.w(sizes.dtype) / np.maximum(sizes, smoothing))
-    return kernels.solve_rows(index, factors, other, ridge, bias, other_bias, steps, relax)
+        sizes = np.abs(minus(csr, factors, other, bias, other_bias)[0].values)
+        csr = csr._replace(weights=csr.w(sizes.dtype) / np.maximum(sizes, smoothing))
+    return kernels.solve_rows(csr, factors, other, ridge, bias, other_bias, steps, relax)

@@ -1,4 +1,4 @@
-"""Taking some of an index's entries or rows."""
+"""Taking some of a CSR's entries or rows."""
 
 from __future__ import annotations
 
@@ -6,26 +6,26 @@ import numpy as np
 
 from rankfill import kernels
 from rankfill.checks import Array
-from rankfill.kernels import Index
+from rankfill.kernels import Csr
 
 
-def with_weight(index: Index) -> tuple[Index]:
-    return (kernels.select_entries(index, index.w(index.values.dtype) > 0),)
+def with_weight(csr: Csr) -> tuple[Csr]:
+    return (kernels.select_entries(csr, csr.w(csr.values.dtype) > 0),)
 
 
-def select_rows(index: Index, rows: Array) -> Index:
+def select_rows(csr: Csr, rows: Array) -> Csr:
     """The given rows, in that order."""
-    counts = index.offsets[rows + 1] - index.offsets[rows]
-    offsets, kept = runs(index.offsets[rows], counts)
-    weights = None if index.weights is None else index.weights[kept]
-    return Index(
-        (len(rows), index.shape[1]),
+    counts = csr.offsets[rows + 1] - csr.offsets[rows]
+    offsets, kept = runs(csr.offsets[rows], counts)
+    weights = None if csr.weights is None else csr.weights[kept]
+    return Csr(
+        (len(rows), csr.shape[1]),
         offsets,
-        index.columns[kept],
-        index.values[kept],
+        csr.columns[kept],
+        csr.values[kept],
         weights,
-        index.shift,
-        index.scale,
+        csr.shift,
+        csr.scale,
     )
 
 

@@ -13,7 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from rankfill import checks
 from rankfill.checks import Array
 from rankfill.decomposition.inputs import whole_matrix
-from rankfill.observations import as_observations, frames
+from rankfill.observations import as_observations
+from rankfill.observations.adapters import frames
 from rankfill.plot.canvas import FAINT, MAIN, axes
 
 _MOST_CELLS = 300  # along a side; more are pooled

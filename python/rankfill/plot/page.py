@@ -24,8 +24,8 @@ def summary(fit: Fit, data: Any = None) -> Figure:
     known = fit.data if data is None else as_observations(data)
     if known is None:
         raise ValueError("a saved fit does not hold the observed values; pass the data")
-    places = known.row_axis.places_in(fit.row_axis), known.col_axis.places_in(fit.col_axis)
-    surface = fit.surface.select_rows(places[0]).select_cols(places[1])
+    places = known.row_axis.indices_in(fit.row_axis), known.col_axis.indices_in(fit.col_axis)
+    predictor = fit.predictor.select_rows(places[0]).select_cols(places[1])
     figure = Figure(figsize=(13, 8), layout="constrained")
     pattern, corner, agreement, values, run, last = figure.subplots(2, 3).flat
     figure.suptitle(textwrap.fill(repr(fit)[1:-1], 130))
@@ -35,15 +35,15 @@ def summary(fit: Fit, data: Any = None) -> Figure:
 
     rows, cols = (np.arange(min(side, _SHOWN)) for side in known.shape)
     own_units = bool(np.any(fit.col_scale != 1))
-    before, after = _corner(known), surface.select_rows(rows).select_cols(cols).to_dense()
+    before, after = _corner(known), predictor.select_rows(rows).select_cols(cols).to_dense()
     before_after(before, np.where(np.isnan(before), after, before), corner, by_column=own_units)
     corner.set_title(f"The first {len(rows)} rows and {len(cols)} columns")
 
     some = np.random.default_rng(0).choice(len(known), min(len(known), 4000), replace=False)
     i, j = known.rows[some], known.cols[some]
-    measured, fitted = known.values[some], surface.at(i, j)
+    measured, fitted = known.values[some], predictor.at(i, j)
     if own_units:
-        centres, scales = surface.mean + surface.col_bias[j], fit.col_scale[places[1]][j]
+        centres, scales = predictor.mean + predictor.col_bias[j], fit.col_scale[places[1]][j]
         measured, fitted = (measured - centres) / scales, (fitted - centres) / scales
     _agreement(agreement, measured, fitted, ", standardised" * own_units)
     if fit.validation is not None:

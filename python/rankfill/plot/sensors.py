@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 
 from rankfill import checks
 from rankfill.applications import Localization
-from rankfill.applications.scaling import aligned
+from rankfill.applications.localization.scaling import aligned
 from rankfill.checks import Array
 from rankfill.plot.canvas import ACCENT, FAINT, MAIN, axes
 

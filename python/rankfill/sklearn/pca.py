@@ -13,7 +13,7 @@ from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.decomposition.inputs import full_matrix
 from rankfill.decomposition.pca import PrincipalComponents, analyse
-from rankfill.observations.sparse import is_sparse
+from rankfill.observations.adapters.sparse import is_sparse
 from rankfill.sklearn.projection import Projection, tolerance
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rankfill import checks
 from rankfill.checks import Array
-from rankfill.observations.sparse import checked_sparse, is_sparse, summed
+from rankfill.observations.adapters.sparse import checked_sparse, is_sparse, summed
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -9,8 +9,8 @@ import numpy as np
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.decomposition.inputs import refuse_infinite
-from rankfill.decomposition.robust_pca import robust_pca
-from rankfill.decomposition.robust_scores import robust_scores
+from rankfill.decomposition.robust.robust_pca import robust_pca
+from rankfill.decomposition.robust.scores import robust_scores
 from rankfill.linalg import LowRank, direct
 from rankfill.linalg.factors import leading_signs
 from rankfill.sklearn.projection import Projection

@@ -1,0 +1,1 @@
+"""Positions from distances."""

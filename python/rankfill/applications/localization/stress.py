@@ -1,0 +1,110 @@
+"""Minimising the stress, sum w (|x_i - x_j| - d_ij)^2, over the measured pairs."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from rankfill import lapack
+from rankfill.applications.localization.distance_graph import Graph, sums_by
+from rankfill.checks import Array
+from rankfill.iteration import Controls, Loop, Report
+from rankfill.linalg.conjugate_gradients import conjugate_gradients
+
+
+class Stress:
+    """The nodes that are `held` do not move. A typical length is about 1."""
+
+    def __init__(self, graph: Graph, held: Array) -> None:
+        self.graph, self.held = graph, held
+        self.roots = np.sqrt(graph.weights)
+
+    def minimise(self, x: Array, controls: Controls) -> tuple[Array, Report]:
+        """Levenberg-Marquardt steps, between which a node that is caught on the wrong side of its
+        neighbours may jump."""
+        loop, damping, stress = Loop(controls), 1e-3, self.value(x)
+        exact = 1e-26 * len(self.roots) * max(1.0, float(np.abs(x).max())) ** 2
+        for _ in loop:
+            before = stress
+            while damping < 1e8 and stress > exact:
+                moved = x + self._step(x, damping)
+                if (value := self.value(moved)) <= stress:
+                    x, stress, damping = moved, value, damping / 10
+                    break
+                damping = max(10 * damping, 1e-6)
+            if (
+                stress > max(0.5 * before, exact)
+                and (value := self.value(moved := self._jumps(x))) < stress
+            ):
+                x, stress, damping = moved, value, min(damping, 1e-3)
+            loop.record(stress, (before - stress) / stress if stress > exact else 0.0)
+        return x, loop.report(stress)
+
+    def residuals(self, x: Array) -> Array:
+        return np.asarray(_lengths(x[self.graph.first] - x[self.graph.second]) - self.graph.lengths)
+
+    def value(self, x: Array) -> float:
+        return float(self.graph.weights @ self.residuals(x) ** 2)
+
+    def _step(self, x: Array, damping: float) -> Array:
+        from scipy.sparse import csr_array
+
+        graph, (n, dim) = self.graph, x.shape
+        gaps = x[graph.first] - x[graph.second]
+        lengths = _lengths(gaps)
+        gaps[lengths == 0, 0] = 1  # nodes in one place may part in any direction
+        units = gaps * (self.roots / np.where(lengths > 0, lengths, 1))[:, None]
+        ends = np.column_stack([graph.first, graph.second])
+        values = units[:, None] * (np.array([1, -1]) * ~self.held[ends])[:, :, None]
+        columns = (dim * ends[:, :, None] + np.arange(dim)).ravel()
+        jacobian = csr_array(
+            (values.ravel(), columns, np.arange(0, len(columns) + 1, 2 * dim)), (len(ends), n * dim)
+        )
+        turned = jacobian.T
+        diagonal = np.bincount(columns, values.ravel() ** 2, n * dim) + damping + 1e-9
+        step = conjugate_gradients(
+            lambda v: turned @ (jacobian @ v) + damping * v,
+            turned @ (self.roots * (graph.lengths - lengths)),
+            lambda v: v / diagonal,
+            1e-2,
+            30 + int(2 * math.sqrt(n)),
+        )
+        return step.reshape(n, dim)
+
+    def _jumps(self, x: Array) -> Array:
+        """Mirror each strained node in the plane of its neighbours, where that halves its strain."""
+        links, (n, dim) = self.graph.matrix.tocoo(), x.shape
+
+        def sums(values: Array, rows: Array) -> Array:
+            return sums_by(rows, values, n)
+
+        squares = (_lengths(x[links.row] - x[links.col]) - links.data) ** 2
+        degrees = np.diff(self.graph.matrix.indptr)[:, None]
+        strain = (sums(squares, links.row) / degrees)[:, 0]
+        chosen = ((strain > 3 * np.median(strain)) & ~self.held)[links.row]
+        if not chosen.any():
+            return x
+        rows, lengths, near = links.row[chosen], links.data[chosen], x[links.col[chosen]]
+        centres = sums(near, rows) / degrees
+        offsets = near - centres[rows]
+        scatter = sums(offsets[:, :, None] * offsets[:, None], rows).reshape(n, dim, dim)
+        normals = lapack.eigh(scatter)[1][:, :, 0]
+        moved = x - 2 * normals * ((x - centres) * normals).sum(axis=1, keepdims=True)
+        for _ in range(
+            10
+        ):  # each neighbour proposes the nearest point at the right distance from it
+            gaps = moved[rows] - near
+            moved = (
+                sums(near + gaps * (lengths / (_lengths(gaps) + 1e-300))[:, None], rows) / degrees
+            )
+        after = sums((_lengths(moved[rows] - near) - lengths) ** 2, rows) / degrees
+        gains = np.zeros(n)
+        gains[rows] = np.where(after[:, 0] < 0.5 * strain, strain - after[:, 0], 0)[rows]
+        # Of two neighbours only one may jump, since each counts on the other's staying.
+        gains[links.row[gains[links.row] < gains[links.col]]] = 0
+        return np.where(gains[:, None] > 0, moved, x)
+
+
+def _lengths(vectors: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))

@@ -1,0 +1,1 @@
+"""`complete`: variational empirical Bayes. docs/model.md derives it."""

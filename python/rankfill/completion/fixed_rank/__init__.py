@@ -1,0 +1,1 @@
+"""Least squares at a given rank, with no penalty."""

@@ -1,0 +1,1 @@
+"""Factorisations under a logarithmic penalty on singular values."""

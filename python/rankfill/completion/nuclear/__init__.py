@@ -1,0 +1,1 @@
+"""Convex solvers, under the nuclear norm."""

@@ -1,0 +1,1 @@
+"""Factorisations under a ridge penalty."""

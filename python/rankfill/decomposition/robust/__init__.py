@@ -1,0 +1,1 @@
+"""Low rank plus sparse, gross errors."""

@@ -1,0 +1,1 @@
+"""Decompositions that start from what a related problem has taught."""

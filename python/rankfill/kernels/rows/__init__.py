@@ -1,0 +1,1 @@
+"""Kernels that solve one small problem for each row."""

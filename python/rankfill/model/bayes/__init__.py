@@ -1,0 +1,1 @@
+"""The model that `complete` fits. docs/model.md gives its equations."""

@@ -1,0 +1,1 @@
+"""From the forms that users hold their data in, and back."""

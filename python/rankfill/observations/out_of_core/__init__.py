@@ -1,0 +1,1 @@
+"""Entries that are sorted and kept on disk."""
