@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankfill as rf
 from problems import from_ratings, planted, ratings
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 TABLE = planted((6, 5), 1, observed=0.9, noise=0.1)[0]
 
 

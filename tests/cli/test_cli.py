@@ -72,7 +72,7 @@ def test_a_fault_is_one_line_and_leaves_the_output_alone(run, text, options, mes
 
 
 def test_the_demo_beats_column_means(capsys):
-    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "demo.py"))
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "demo.py"))
     ours, means = map(float, re.findall(r": ([\d.]+) standard", capsys.readouterr().out))
     assert ours < 0.5 * means
 

@@ -129,7 +129,7 @@ def test_every_solver_fits_an_opened_file_in_place(tmp_path, name):
 
 
 def test_a_file_of_version_1_opens_and_may_be_saved_over_itself(tmp_path):
-    path = shutil.copy(Path(__file__).parent / "data" / "version1.rfo", tmp_path)
+    path = shutil.copy(Path(__file__).parents[2] / "data" / "version1.rfo", tmp_path)
     opened = Observations.open(path)
     opened.save(path)
     for each in (opened, Observations.open(path)):
