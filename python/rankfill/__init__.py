@@ -4,7 +4,10 @@ import importlib
 from types import ModuleType
 
 from rankfill.applications import (
+    CompressedImage,
+    IdentifiedSystem,
     Localization,
+    ReducedSystem,
     System,
     Transitions,
     compress_image,
@@ -39,9 +42,13 @@ from rankfill.completion import (
     wlmf,
 )
 from rankfill.decomposition import (
+    Approximation,
     Decomposition,
+    Denoised,
     Discriminants,
     PrincipalComponents,
+    SignalParts,
+    TransferredComponents,
     anchored_decomposition,
     anchored_low_rank_projection,
     approximate,
@@ -57,26 +64,41 @@ from rankfill.decomposition import (
     transfer_pca,
 )
 from rankfill.distributed import from_dask
+from rankfill.iteration import Step
 from rankfill.kernels import instruction_set
 from rankfill.linalg import LowRank, svd, threshold
 from rankfill.model import Fit, load
+from rankfill.model.fit import Errors
+from rankfill.model.ranking import RankingScores
+from rankfill.model.validation import Validation
 from rankfill.observations import Observations
 
 __version__ = "0.3.0"
 
 __all__ = [
+    "Approximation",
+    "CompressedImage",
     "ConvergenceWarning",
     "DataWarning",
     "Decomposition",
+    "Denoised",
     "Diagnosis",
     "Discriminants",
+    "Errors",
     "Fit",
+    "IdentifiedSystem",
     "Localization",
     "LowRank",
     "Observations",
     "PrincipalComponents",
+    "RankingScores",
+    "ReducedSystem",
+    "SignalParts",
+    "Step",
     "System",
+    "TransferredComponents",
     "Transitions",
+    "Validation",
     "als",
     "altmin",
     "anchored_decomposition",
@@ -125,9 +147,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in (
-        "plot",
-        "sklearn",
-    ):  # imported on first use, since they are optional and slow to load
+    # These are imported on first use, since they are optional and slow to load.
+    if name in ("plot", "sklearn"):
         return importlib.import_module(f"rankfill.{name}")
     raise AttributeError(f"module 'rankfill' has no attribute {name!r}")

@@ -23,12 +23,16 @@ class Machine(TypedDict, total=False):
 
 
 class Approximation(NamedTuple):
+    """What `approximate` found, and how far it is from the matrix."""
+
     low_rank: LowRank
     error: float  # |A - low_rank| / |A|, in the Frobenius norm
     spectral_error: float  # the same in the spectral norm: the next singular value over the first
 
 
 class Denoised(NamedTuple):
+    """What `denoise` kept: the singular triplets whose values lie above `threshold`."""
+
     low_rank: LowRank
     noise: float  # the standard deviation, as given or estimated
     threshold: float

@@ -14,6 +14,8 @@ from rankfill.linalg import LowRank
 
 
 class CompressedImage(NamedTuple):
+    """What `compress_image` made: the factors of each channel, and the image that they give."""
+
     image: Array  # the approximation, in the dtype of the original
     channels: list[LowRank]
     rank: int
