@@ -94,8 +94,8 @@ def _fit_and_write(
     if args.output and args.output.resolve() == args.file.resolve():
         _check_in_place(args, source)
     only_reports = args.holdout is not None and not writes
-    prints_table = data.form is not None and not (only_reports or writes or args.json)
-    if args.output and data.form is None:
+    prints_table = data.schema is not None and not (only_reports or writes or args.json)
+    if args.output and data.schema is None:
         limits.dense_size(data.shape, data.dtype, "use --save, and then predict or recommend")
     report.stream = sys.stderr if prints_table else sys.stdout
     source.describe(report, f"; kernels: {kernels.instruction_set()}")

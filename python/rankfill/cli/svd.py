@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, report: Report) -> None:
     # In a sparse matrix's own file, what is absent is zero.
     stored = (
         formats.kind(args.file) in formats.ARRAYS
-        and data.form is None
+        and data.schema is None
         and not (args.long or args.missing)
     )
     if len(data) < m * n and not (args.holes_are_zero or stored):

@@ -1,51 +1,35 @@
-"""Whole matrices, in any form that users give them, as arrays with their labels."""
+"""What the decompositions ask of a whole matrix: its precision, layout, scale and lack of holes."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels, limits
 from rankfill.checks import Array
+from rankfill.linalg.operators import refuse_weights
 from rankfill.observations import Observations
-from rankfill.observations.adapters import frames
-from rankfill.observations.adapters.sparse import checked_sparse, is_sparse, summed
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Labels: TypeAlias = "pd.Index[Any] | None"
+from rankfill.observations.adapters.tables import Labels, Table, as_table
 
 
-class Whole(NamedTuple):
-    cells: Array  # NaN in the holes; it may be the caller's own memory
-    row_labels: Labels = None
-    col_labels: Labels = None
-
-
-def whole_matrix(name: str, data: Any, dtype: DTypeLike | None = None) -> Whole:
+def whole_matrix(name: str, data: Any, dtype: DTypeLike | None = None) -> Table:
     """An absent sparse entry is a zero. Masked cells and what `Observations` lack are holes."""
-    labels: tuple[Labels, Labels] = None, None
-    if is_sparse(data):
-        limits.dense_size(data.shape, np.float64, f"this method needs all the cells of {name}")
-        data = summed(checked_sparse(data)).toarray()
-    elif isinstance(data, Observations):
-        if data.weights is not None:
-            raise ValueError("a whole-matrix decomposition cannot honour weights")
-        limits.dense_size(data.shape, data.dtype, "for few entries of a large matrix, use complete")
-        known, labels = data, (data.row_labels, data.col_labels)
-        data = np.full(known.shape, np.nan, known.dtype)
-        data[known.rows, known.cols] = known.values
-    elif frames.is_frame(data):
-        labels = data.index, data.columns
-        data = frames.wide_matrix(data, list(range(data.shape[1])))
-    cells = checks.matrix(name, data)
+    table = _with_holes(data) if isinstance(data, Observations) else as_table(name, data)
+    cells = table.cells
     if cells.size == 0:
         raise ValueError(f"{name} is empty: its shape is {cells.shape}")
-    return Whole(cells.astype(checks.float_dtype(dtype, cells.dtype), copy=False), *labels)
+    return table._replace(cells=cells.astype(checks.float_dtype(dtype, cells.dtype), copy=False))
+
+
+def _with_holes(known: Observations) -> Table:
+    refuse_weights(known)
+    limits.dense_size(known.shape, known.dtype, "for few entries of a large matrix, use complete")
+    cells = np.full(known.shape, np.nan, known.dtype)
+    cells[known.rows, known.cols] = known.values
+    return Table(cells, known.row_labels, known.col_labels)
 
 
 def refuse_infinite(name: str, cells: Array) -> None:
@@ -57,13 +41,13 @@ def refuse_holes(name: str, cells: Array) -> None:
     checks.refuse(name, cells, np.isnan(cells), "but this method allows no NaN holes")
 
 
-def in_column_order(name: str, data: Whole, labels: Labels, width: int) -> Array:
+def in_column_order(name: str, data: Table, labels: Labels, width: int) -> Array:
     """The cells of new samples, with their columns as a fit has them."""
     if labels is not None and data.col_labels is not None and not labels.equals(data.col_labels):
-        places = data.col_labels.get_indexer_for(labels)
-        if np.any(places < 0):
-            raise ValueError(f"{name} has no column {labels[int(places.argmin())]!r}")
-        data = Whole(data.cells[:, places])
+        indices = data.col_labels.get_indexer_for(labels)
+        if np.any(indices < 0):
+            raise ValueError(f"{name} has no column {labels[int(indices.argmin())]!r}")
+        data = Table(data.cells[:, indices])
     if data.cells.shape[1] != width:
         raise ValueError(f"{name} has {data.cells.shape[1]} columns, but the fit has {width}")
     return data.cells
@@ -71,7 +55,7 @@ def in_column_order(name: str, data: Whole, labels: Labels, width: int) -> Array
 
 def full_matrix(
     name: str, data: Any, dtype: DTypeLike | None = None, symmetric: bool = False
-) -> Whole:
+) -> Table:
     """A matrix without holes, whose rows are contiguous."""
     whole = _by_rows(whole_matrix(name, data, dtype))
     cells = whole.cells
@@ -108,7 +92,7 @@ def power_of_two(size: float) -> float:
     return math.ldexp(1, math.frexp(size)[1] - 1)
 
 
-def _by_rows(whole: Whole) -> Whole:
+def _by_rows(whole: Table) -> Table:
     cells = whole.cells
     return whole if cells.strides[1] == cells.itemsize else whole._replace(cells=cells.copy())
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from rankfill import checks, kernels, lapack
 from rankfill.checks import Array
-from rankfill.decomposition.inputs import Labels, full_matrix, in_column_order
+from rankfill.decomposition.inputs import full_matrix, in_column_order
 from rankfill.decomposition.samples import Samples
 from rankfill.linalg import direct
 from rankfill.linalg.factors import leading_signs
+from rankfill.observations.adapters.tables import Labels
 
 _NULL = (
     1e-10  # a share of the largest eigenvalue of a scatter, in units of the variables' own spread

@@ -14,12 +14,13 @@ from numpy.typing import DTypeLike
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.completion.bayes.complete import complete
-from rankfill.decomposition.inputs import Labels, in_column_order, refuse_infinite, whole_matrix
+from rankfill.decomposition.inputs import in_column_order, refuse_infinite, whole_matrix
 from rankfill.decomposition.samples import Samples
 from rankfill.linalg.svd import Iteration
 from rankfill.model import Fit
 from rankfill.model.bayes.posterior import Posterior
 from rankfill.observations.adapters.sparse import is_sparse
+from rankfill.observations.adapters.tables import Labels
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from rankfill.checks import Array, Shape
-from rankfill.decomposition.inputs import Labels
 from rankfill.iteration import Report, Reported
 from rankfill.linalg import LowRank
+from rankfill.observations.adapters.tables import Labels
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

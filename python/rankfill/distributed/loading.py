@@ -52,7 +52,7 @@ def from_dask(
     )
     used = list(dict.fromkeys(name for name in names if name is not None))
     for name in used:
-        frames.place_of(frame.columns, name)
+        frames.index_of(frame.columns, name)
     client = client or _current_client()
     workers = sorted(client.nthreads())
     if not workers:
@@ -64,14 +64,14 @@ def from_dask(
     parts = client.compute(
         [dask.delayed(_run_of)(part, Opaque(names)) for part in frame[used].to_delayed()]
     )
-    tallies = [task(LabelCounts.of, part) for part in parts]
-    while len(tallies) > 1:
-        tallies = [
-            task(LabelCounts.joined, *tallies[at : at + 16]) for at in range(0, len(tallies), 16)
+    counted = [task(LabelCounts.of, part) for part in parts]
+    while len(counted) > 1:
+        counted = [
+            task(LabelCounts.joined, *counted[at : at + 16]) for at in range(0, len(counted), 16)
         ]
-    tally: LabelCounts = tallies[0].result()
-    limits.factor_size((tally.row_axis.size, tally.col_axis.size), 0)
-    count = len(workers) * max(1, -(-int(tally.row_counts.sum()) // (BLOCK * len(workers))))
+    labels: LabelCounts = counted[0].result()
+    limits.factor_size((labels.row_axis.size, labels.col_axis.size), 0)
+    count = len(workers) * max(1, -(-int(labels.row_counts.sum()) // (BLOCK * len(workers))))
 
     def shuffled(
         cut: Callable[..., Any], sources: Sequence[Any], edges: list[int], flipped: bool
@@ -82,7 +82,7 @@ def from_dask(
                 _merge,
                 [client.submit(operator.getitem, each, block, pure=False) for each in cuts],
                 *span,
-                tallies[0],
+                counted[0],
                 flipped,
                 rule,
                 workers=[workers[block % len(workers)]],
@@ -93,12 +93,12 @@ def from_dask(
         del cuts  # so that each goes once its pieces are taken
         return DaskRows.of(blocks)
 
-    edges = runs.even_edges(tally.row_counts, count)
-    sources, parts = [(part, tallies[0]) for part in parts], []
+    edges = runs.even_edges(labels.row_counts, count)
+    sources, parts = [(part, counted[0]) for part in parts], []
     by_row = shuffled(_cut_run, sources, edges, False)
     sources = list(zip(by_row.futures, edges, strict=False))
-    by_col = shuffled(_cut_transposed, sources, runs.even_edges(tally.col_counts, count), True)
-    return Observations.of_rows(by_row, by_col, tally.row_axis, tally.col_axis)
+    by_col = shuffled(_cut_transposed, sources, runs.even_edges(labels.col_counts, count), True)
+    return Observations.of_rows(by_row, by_col, labels.row_axis, labels.col_axis)
 
 
 class LabelCounts(NamedTuple):
@@ -116,7 +116,7 @@ class LabelCounts(NamedTuple):
 
     @classmethod
     def joined(cls, *parts: LabelCounts) -> LabelCounts:
-        def side(axes: Sequence[Axis], counts: Sequence[Array]) -> tuple[Axis, Array]:
+        def summed(axes: Sequence[Axis], counts: Sequence[Array]) -> tuple[Axis, Array]:
             whole = Axis.union(axes)
             total = np.zeros(whole.size, np.int64)
             for axis, own in zip(axes, counts, strict=True):
@@ -124,7 +124,7 @@ class LabelCounts(NamedTuple):
             return whole, total
 
         row_axes, row_counts, col_axes, col_counts = zip(*parts, strict=True)
-        return cls(*side(row_axes, row_counts), *side(col_axes, col_counts))
+        return cls(*summed(row_axes, row_counts), *summed(col_axes, col_counts))
 
 
 def _current_client() -> Any:
@@ -142,8 +142,8 @@ def _run_of(part: Any, names: Opaque) -> Any:
     return on_worker_threads(lambda: runs.Run.of(Triplets.of_frame(part, names.content)))
 
 
-def _cut_run(run: runs.Run, tally: LabelCounts, edges: list[int]) -> list[runs.Piece]:
-    placed = run.placed(tally.row_axis, tally.col_axis)
+def _cut_run(run: runs.Run, labels: LabelCounts, edges: list[int]) -> list[runs.Piece]:
+    placed = run.placed(labels.row_axis, labels.col_axis)
     return [placed.piece(*span) for span in pairwise(edges)]
 
 
@@ -153,7 +153,7 @@ def _cut_transposed(block: Csr, first: int, edges: list[int]) -> list[runs.Piece
 
 
 def _merge(
-    pieces: list[runs.Piece], first: int, last: int, tally: LabelCounts, flipped: bool, rule: str
+    pieces: list[runs.Piece], first: int, last: int, labels: LabelCounts, flipped: bool, rule: str
 ) -> Csr:
-    axes = (tally.col_axis, tally.row_axis) if flipped else (tally.row_axis, tally.col_axis)
+    axes = (labels.col_axis, labels.row_axis) if flipped else (labels.row_axis, labels.col_axis)
     return runs.merge(pieces, first, last, *axes, rule)

@@ -13,8 +13,8 @@ from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.kernels import Csr, Operator
 from rankfill.observations import Observations
-from rankfill.observations.adapters import frames
 from rankfill.observations.adapters.sparse import checked_sparse, is_sparse, warn_of_repeats
+from rankfill.observations.adapters.tables import as_table
 
 
 def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Operator:
@@ -29,15 +29,17 @@ def as_operator(matrix: Any, missing: str | None, dtype: DTypeLike | None) -> Op
         if missing is None:
             raise ValueError(f"A has holes: {HOLES_ADVICE}")
         known = matrix if isinstance(matrix, Observations) else Observations.from_dense(matrix)
-        if known.by_row.weighted:
-            raise ValueError("a whole-matrix decomposition cannot honour weights")
+        refuse_weights(known)
         dtype = checks.float_dtype(dtype, known.dtype)
         return known.entries(dtype).operator(dtype)
-    if frames.is_frame(matrix):
-        matrix = frames.wide_matrix(matrix, list(range(matrix.shape[1])))
-    cells = checks.matrix("A", matrix)
+    cells = as_table("A", matrix).cells
     cells = cells.astype(checks.float_dtype(dtype, cells.dtype), copy=False)
     return Operator(cells if missing is None else np.where(np.isnan(cells), 0, cells), cells.dtype)
+
+
+def refuse_weights(known: Observations) -> None:
+    if known.by_row.weighted:
+        raise ValueError("a whole-matrix decomposition cannot honour weights")
 
 
 HOLES_ADVICE = 'pass missing="zero" if they are zeros, or estimate them with rankfill.complete'
@@ -73,24 +75,24 @@ def _from_sparse(matrix: Any, dtype: np.dtype[Any]) -> Operator:
     shape = checks.matrix_shape(matrix.shape)
     flipped = matrix.format == "csc"
     if matrix.format in ("csr", "csc"):
-        index = borrowed_csr(matrix.T if flipped else matrix)
+        csr = borrowed_csr(matrix.T if flipped else matrix)
     else:
         coo = matrix.tocoo(copy=False)
-        rows, cols = (np.ascontiguousarray(side, np.int32) for side in (coo.row, coo.col))
+        rows, cols = (np.ascontiguousarray(axis, np.int32) for axis in (coo.row, coo.col))
         values = np.ascontiguousarray(checks.reals("A.data", coo.data))
-        index = kernels.build_csr(rows, cols, values, None, shape)[0]
-    if index.values.itemsize > dtype.itemsize:
-        half, narrow = index._replace(scale=2.0), kernels.room_for(len(index.values), dtype)
+        csr = kernels.build_csr(rows, cols, values, None, shape)[0]
+    if csr.values.itemsize > dtype.itemsize:
+        half, narrow = csr._replace(scale=2.0), kernels.room_for(len(csr.values), dtype)
         kernels.combine_values(half, half, 1.0, narrow)  # as astype, but on all threads
-        index = index._replace(values=narrow)
-    other, repeats = kernels.transpose(index, dtype)
+        csr = csr._replace(values=narrow)
+    other, repeats = kernels.transpose(csr, dtype)
     if repeats:
         warn_of_repeats(repeats)
-    return Operator(kernels.Sparse(shape, *((other, index) if flipped else (index, other))), dtype)
+    return Operator(kernels.Sparse(shape, *((other, csr) if flipped else (csr, other))), dtype)
 
 
 def borrowed_csr(csr: Any) -> Csr:
-    """The index of a checked CSR matrix, on its own arrays."""
+    """The entries of a checked CSR matrix, on its own arrays."""
     offsets = csr.indptr.astype(np.int64)
     size = int(offsets[-1])
     columns = np.ascontiguousarray(csr.indices[:size], np.int32)

@@ -150,8 +150,8 @@ class Fit(Reported):
         `new_rows` is any form of data with the fit's columns, and is returned as `fill` would. If it
         has one observation a line, the result has all the fit's columns.
         """
-        known = as_observations(new_rows)
-        if known.form is None:
+        known = as_observations(new_rows, self.col_axis)
+        if known.schema is None:
             known = known.on_columns(self.col_axis.extended(known.col_labels))
         predictor, _ = self._fold_in(known, row_features)
         return _fill(predictor.select_cols(known.col_axis.indices_in(self.col_axis)), known)
@@ -182,7 +182,9 @@ class Fit(Reported):
         with kernels.use(n_threads=n_threads):
             predictor, seen, places = self.predictor, self._seen_rows(), None
             if new_rows is not None:
-                predictor, seen = self._fold_in(as_observations(new_rows), row_features)
+                predictor, seen = self._fold_in(
+                    as_observations(new_rows, self.col_axis), row_features
+                )
             elif rows is not None:
                 places = self.row_axis.locate(rows)
             allowed = (
@@ -278,13 +280,13 @@ class Fit(Reported):
 
     def _own_data(self, data: object) -> Observations:
         if data is not None:
-            return as_observations(data)
+            return as_observations(data, self.col_axis)
         if self.data is None:
             raise ValueError("a saved fit does not hold the observed values; pass the data")
         return self.data
 
     def _held_out(self, data: object) -> tuple[Observations, Array, Array]:
-        known = as_observations(data)
+        known = as_observations(data, self.col_axis)
         if len(known) == 0:
             raise ValueError("the held-out data has no observed entry")
         rows = known.row_axis.indices_in(self.row_axis, whole=False)
@@ -331,7 +333,7 @@ class Fit(Reported):
 
 
 def _fill(predictor: LinearPredictor, known: Observations) -> Any:
-    if known.form is None:
+    if known.schema is None:
         predictor.check_dense_size()
     return known.fill_from(predictor.to_dense())
 

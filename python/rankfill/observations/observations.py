@@ -19,6 +19,7 @@ from rankfill.kernels import Csr
 from rankfill.observations import repeats, split, steps, subsets
 from rankfill.observations.adapters import frames, tables
 from rankfill.observations.adapters.sparse import checked_sparse, is_sparse
+from rankfill.observations.adapters.tables import InputSchema, Table
 from rankfill.observations.adapters.triplets import Names, Triplets, finite_summary
 from rankfill.observations.entries import Entries
 from rankfill.observations.labels import Axis
@@ -59,7 +60,8 @@ class Observations:
     row_axis: Axis
     col_axis: Axis
     summary: kernels.Summary
-    form: Any = None  # of a dense input: its type, or a wide frame and its numeric columns
+    schema: InputSchema | None = None  # of dense input
+    library: str = "pandas"  # whose frames a labelled matrix comes back in
 
     def __init__(
         self,
@@ -91,15 +93,17 @@ class Observations:
             raise ValueError("all weights are zero")
 
     def _with(self, by_row: Rows, by_col: Rows | None = None) -> Observations:
-        return self.of_rows(by_row, by_col, self.row_axis, self.col_axis, self.form)
+        result = copy.copy(self)
+        result._adopt(by_row, by_col)
+        return result
 
     @classmethod
     def of_rows(
-        cls, by_row: Rows, by_col: Rows | None, row_axis: Axis, col_axis: Axis, form: object = None
+        cls, by_row: Rows, by_col: Rows | None, row_axis: Axis, col_axis: Axis
     ) -> Observations:
         """@private"""
         result = cls.__new__(cls)
-        result.row_axis, result.col_axis, result.form = row_axis, col_axis, form
+        result.row_axis, result.col_axis = row_axis, col_axis
         result._adopt(by_row, by_col)
         return result
 
@@ -111,9 +115,19 @@ class Observations:
         return result
 
     @classmethod
+    def of_table(cls, table: Table, schema: InputSchema, known: Csr | None = None) -> Observations:
+        """@private"""
+        csr = tables.known_entries(table.cells) if known is None else known
+        row_axis = Axis("row", csr.shape[0], table.row_labels)
+        col_axis = Axis("column", csr.shape[1], table.col_labels)
+        result = cls.of_rows(Rows(csr), None, row_axis, col_axis)
+        result.schema = schema
+        return result
+
+    @classmethod
     def from_frame(
         cls,
-        frame: pd.DataFrame,
+        frame: Any,
         *,
         row: Hashable,
         col: Hashable,
@@ -123,11 +137,13 @@ class Observations:
     ) -> Observations:
         """One observation a line, from the named columns. The fit then speaks in these labels.
 
-        A line whose value is missing is a hole: it adds its labels, and no entry.
+        `frame` is a pandas, Polars or Arrow table. A line whose value is missing is a hole: it adds
+        its labels, and no entry.
         """
-        return cls.of_triplets(
-            Triplets.of_frame(frame, Names(row, col, value, weights)), duplicates
-        )
+        given = Triplets.of_frame(frame, Names(row, col, value, weights))
+        result = cls.of_triplets(given, duplicates)
+        result.library = str(frames.library_of(frame))
+        return result
 
     @classmethod
     def from_dense(
@@ -136,10 +152,13 @@ class Observations:
         """The cells of an array, nested list, masked array or wide DataFrame that are known.
 
         `observed` is True on those cells. Without it they are the cells that are neither NaN nor
-        masked. `weights` has the shape of the matrix.
+        masked. `weights` has the shape of the matrix. Every numeric column of a frame is taken, even
+        one that looks like an identifier.
         """
-        csr, *rest = tables.index_table(array, observed, weights)
-        return cls.of_rows(Rows(csr), None, *rest)  # type: ignore[arg-type]
+        table, schema = tables.numeric_table(array)
+        mask = array.mask if isinstance(array, np.ma.MaskedArray) else False
+        known = tables.known_entries(table.cells, mask, observed, weights)
+        return cls.of_table(table, schema, known)
 
     @classmethod
     def from_chunks(
@@ -227,7 +246,9 @@ class Observations:
     def T(self) -> Observations:
         """The transposed matrix."""
         axes = replace(self.col_axis, noun="row"), replace(self.row_axis, noun="column")
-        return self.of_rows(self.entries(self.dtype).by_col, self.by_row, *axes)
+        result = self.of_rows(self.entries(self.dtype).by_col, self.by_row, *axes)
+        result.library = self.library
+        return result
 
     def __len__(self) -> int:
         return len(self.by_row)
@@ -261,7 +282,7 @@ class Observations:
     def with_lines(
         self, row_labels: pd.Index[Any] | None, col_labels: pd.Index[Any] | None
     ) -> Observations:
-        """The same entries, with empty lines appended for the labels that are new."""
+        """The same entries, with empty rows and columns appended for the labels that are new."""
         result = copy.copy(self)
         result.row_axis = self.row_axis.extended(row_labels)
         result.col_axis = self.col_axis.extended(col_labels)
@@ -272,41 +293,51 @@ class Observations:
 
     def on_columns(self, fitted: Axis) -> Observations:
         """The entries in a fit's columns, less those in columns that it does not know."""
-        places = self.col_axis.indices_in(fitted, whole=self.form is not None)
-        if len(places) and np.all(places < 0) and self.form is not None:
+        indices = self.col_axis.indices_in(fitted, whole=self.schema is not None)
+        if len(indices) and np.all(indices < 0) and self.schema is not None:
             raise ValueError(
                 f"the fit knows none of these columns; it has {fitted.listing(np.arange(fitted.size))}"
             )
         csr = self.csr
-        if np.any(places < 0):
-            csr = kernels.select_entries(csr, places[csr.columns] >= 0)
-        if np.array_equal(places, np.arange(len(places))):
+        if np.any(indices < 0):
+            csr = kernels.select_entries(csr, indices[csr.columns] >= 0)
+        if np.array_equal(indices, np.arange(len(indices))):
             csr = csr._replace(shape=(self.shape[0], fitted.size))
-            return self.of_rows(Rows(csr), None, self.row_axis, fitted)
-        given = self.row_axis, csr.rows(), fitted, places[csr.columns]
-        return self.of_triplets(Triplets(*given, csr.values, csr.weights), "error")
+            result = self.of_rows(Rows(csr), None, self.row_axis, fitted)
+        else:
+            given = self.row_axis, csr.rows(), fitted, indices[csr.columns]
+            result = self.of_triplets(Triplets(*given, csr.values, csr.weights), "error")
+        result.library = self.library
+        return result
 
     def fill_from(self, estimates: Array) -> Any:
         """These entries, with `estimates` in the holes, in the type that they came in."""
         filled = np.ascontiguousarray(estimates, self.dtype)
         self.by_row.run(kernels.place_entries, InOut(filled))
-        return tables.in_form(filled, self.row_axis, self.col_axis, self.form)
+        if self.schema is not None:
+            return self.schema.restore(filled)
+        if self.row_labels is None and self.col_labels is None:
+            return filled
+        return frames.labelled(filled, self.row_labels, self.col_labels, self.library)
 
 
-def as_observations(data: object) -> Observations:
-    """Any of the forms that the library calls `data`."""
+def as_observations(data: object, fitted: Axis | None = None) -> Observations:
+    """Any of the forms that the library calls `data`. `fitted` is the columns of a fit that gets it."""
     if isinstance(data, Observations):
         return data
     if is_sparse(data):
         return _from_sparse(data)
-    if frames.is_frame(data) and frames.looks_long(data):
-        row, col, value = data.columns[:3].tolist()
+    if not frames.is_frame(data):
+        return Observations.from_dense(data)
+    if frames.looks_long(frame := frames.as_pandas(data)):
+        row, col, value = frame.columns[:3].tolist()
         raise ValueError(
             "this frame has no holes and looks like one observation a line: use "
             f"Observations.from_frame(frame, row={row!r}, col={col!r}, value={value!r}); "
             "if it is a matrix, use Observations.from_dense(frame)"
         )
-    return Observations.from_dense(data)
+    fitted_labels = None if fitted is None else fitted.labels
+    return Observations.of_table(*tables.measured_table(data, fitted_labels))
 
 
 def _from_sparse(matrix: Any) -> Observations:

@@ -14,7 +14,7 @@ from rankfill import checks
 from rankfill.checks import Array
 from rankfill.decomposition.inputs import whole_matrix
 from rankfill.observations import as_observations
-from rankfill.observations.adapters import frames
+from rankfill.observations.adapters import frames, tables
 from rankfill.plot.canvas import FAINT, MAIN, axes
 
 _MOST_CELLS = 300  # along a side; more are pooled
@@ -100,7 +100,7 @@ def before_after(
 
 def _cells(name: str, data: Any) -> Array:
     if frames.is_frame(data):
-        return frames.wide_matrix(data, frames.numeric_places(data))
+        return tables.numeric_table(data)[0].cells
     if getattr(data, "ndim", 2) == 3 or hasattr(data, "getbands"):
         cells = checks.reals(name, data)
         return cells[..., 0] if cells.ndim == 3 and cells.shape[2] < 3 else cells

@@ -10,7 +10,7 @@ import numpy as np
 
 from rankfill import checks
 from rankfill.checks import Array
-from rankfill.observations import Axis, as_observations
+from rankfill.observations import Axis, Observations, as_observations
 from rankfill.observations.adapters import frames
 from rankfill.observations.adapters.sparse import is_sparse
 
@@ -149,6 +149,8 @@ def sums_by(rows: Array, values: Array, count: int) -> Array:
 def _edges(distances: Any) -> tuple[Axis, Array, Array, Array]:
     if isinstance(distances, tuple) and len(distances) == 3:
         return _listed(*distances)
+    if frames.is_frame(distances):
+        distances = frames.as_pandas(distances)
     shape: Any = (
         np.shape(distances) if isinstance(distances, list) else getattr(distances, "shape", ())
     )
@@ -166,7 +168,11 @@ def _edges(distances: Any) -> tuple[Axis, Array, Array, Array]:
             return _listed(
                 *(column.tolist() if table.dtype == object else column for column in table.T)
             )
-    known = as_observations(distances)
+    known = (
+        Observations.from_dense(distances)
+        if frames.is_frame(distances)
+        else as_observations(distances)
+    )
     rows, cols = known.row_labels, known.col_labels
     if rows is not None and cols is not None and rows.isin(cols).any():
         labels: Any = rows.append(cols.difference(rows, sort=False))

@@ -180,7 +180,10 @@ def _anchors(anchors: Any, graph: Graph, dim: int) -> tuple[Array, Array]:
     if anchors is None:
         return np.zeros(0, np.int64), np.zeros((0, dim))
     if frames.is_frame(anchors):
-        anchors = anchors.index, anchors.to_numpy()
+        frame = frames.as_pandas(anchors)
+        if frame.shape[1] == dim + 1:  # the nodes are in the first column, as with no index
+            frame = frame.set_index(frame.columns[0])
+        anchors = frame.index, frame.to_numpy()
     elif isinstance(anchors, dict):
         anchors = list(anchors), list(anchors.values())
     if not isinstance(anchors, tuple) or len(anchors) != 2:

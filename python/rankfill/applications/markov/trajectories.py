@@ -8,9 +8,10 @@ import numpy as np
 
 from rankfill import checks, limits
 from rankfill.checks import Array
-from rankfill.decomposition.inputs import Labels, Whole, full_matrix
+from rankfill.decomposition.inputs import full_matrix
 from rankfill.observations.adapters import frames
 from rankfill.observations.adapters.sparse import is_sparse
+from rankfill.observations.adapters.tables import Labels, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def count_transitions(
     name: str, paths: Any, table_name: str, table: Any, states: Any = None, also: Labels = None
-) -> Whole:
+) -> Table:
     """The states are `states`, or else all that occur, and those of `also`."""
     import pandas as pd
 
@@ -39,7 +40,7 @@ def count_transitions(
     size = len(states)
     limits.dense_size((size, size), np.float64, "there are too many states")
     cells = np.bincount(places[rows] * size + places[cols], counts, size * size)
-    return Whole(cells.reshape(size, size), states, states)
+    return Table(cells.reshape(size, size), states, states)
 
 
 def _table_steps(name: str, table: Any) -> tuple[pd.Index[Any], Array, Array, Array]:
@@ -50,7 +51,7 @@ def _table_steps(name: str, table: Any) -> tuple[pd.Index[Any], Array, Array, Ar
     if starts is None or ends is None:
         if len(cells) != cells.shape[1]:
             raise ValueError(f"{name} must be square, but its shape is {cells.shape}")
-        starts = ends = pd.RangeIndex(len(cells))
+        starts = ends = pd.RangeIndex(len(cells)) if ends is None else ends
     if not (starts.is_unique and ends.is_unique) or not starts.isin(ends).any():
         raise ValueError(
             f"the index and the columns of {name} must both name the states, once each"
@@ -64,6 +65,8 @@ def _path_steps(
 ) -> tuple[pd.Index[Any], Array, Array, Array]:
     import pandas as pd
 
+    if frames.is_frame(paths):
+        paths = frames.as_pandas(paths)
     if isinstance(paths, str) or not hasattr(paths, "shape"):
         paths = list(paths)
     several = getattr(paths, "ndim", 1) == 2 or (

@@ -13,11 +13,11 @@ from rankfill import checks, kernels, lapack
 from rankfill.applications.markov.trajectories import count_transitions
 from rankfill.checks import Array
 from rankfill.decomposition import Decomposition
-from rankfill.decomposition.inputs import Whole
 from rankfill.decomposition.transfer.anchored import Transfer, refuse_source_budgets
 from rankfill.decomposition.transfer.anchors import Spikes
 from rankfill.decomposition.transfer.budgets import Fold, fold_count
 from rankfill.iteration import Controls
+from rankfill.observations.adapters.tables import Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,7 +152,7 @@ def _trusting_counts(matrix: Array, counts: Array) -> Array:
 
 
 def _decompose(
-    task: Transfer, counts: Whole, source: Decomposition | None, rank: int | None, edits: int | None
+    task: Transfer, counts: Table, source: Decomposition | None, rank: int | None, edits: int | None
 ) -> Decomposition:
     target = counts._replace(cells=counts.cells / counts.cells.sum())
     anchors = task.anchors(target, source)

@@ -64,8 +64,11 @@ def complete(
     """
     limits = None if bounds is None else _checked_bounds(bounds)
     with open_problem("complete", data, options, centre=True) as problem:
-        if problem.data.form is None:
-            labels = (f.index if frames.is_frame(f) else None for f in (row_features, col_features))
+        if problem.data.schema is None:
+            labels = (
+                f.index if frames.library_of(f) == "pandas" else None
+                for f in (row_features, col_features)
+            )
             problem.data = problem.data.with_lines(*labels)
         # With as many directions as variables, nothing would tell noise from signal.
         cap = problem.rank_limit(

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels, lapack
 from rankfill.checks import Array
-from rankfill.decomposition.inputs import Whole, full_matrix, near_unit
+from rankfill.decomposition.inputs import full_matrix, near_unit
 from rankfill.decomposition.result import Decomposition
 from rankfill.decomposition.transfer import budgets
 from rankfill.decomposition.transfer.alternation import Alternation, Budgets, Fitted
@@ -20,6 +20,7 @@ from rankfill.decomposition.transfer.steps import Core, Corrected, best_edits
 from rankfill.iteration import Controls, Report, Step
 from rankfill.linalg import LowRank
 from rankfill.observations.adapters.sparse import checked_sparse, is_sparse
+from rankfill.observations.adapters.tables import Table
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -185,7 +186,7 @@ class Transfer:
         )
 
     def anchors(
-        self, target: Whole, source: Any = None, rows: Any = None, cols: Any = None
+        self, target: Table, source: Any = None, rows: Any = None, cols: Any = None
     ) -> Anchors:
         from scipy.sparse import csr_array
 
@@ -203,7 +204,7 @@ class Transfer:
 
     def decompose(
         self,
-        target: Whole,
+        target: Table,
         anchors: Anchors,
         extra_rank: int | None,
         edits: int | None,
@@ -234,7 +235,7 @@ class Transfer:
         return self._result(fit, anchors, target, unit, chosen)
 
     def _result(
-        self, fit: Fitted, anchors: Anchors, target: Whole, unit: float, chosen: Budgets
+        self, fit: Fitted, anchors: Anchors, target: Table, unit: float, chosen: Budgets
     ) -> Decomposition:
         core = fit.low_rank._replace(a=fit.low_rank.a * unit)
         low_rank = _positive_part(*core[:2]) if self.psd else core.to_svd()

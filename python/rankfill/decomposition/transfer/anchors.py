@@ -8,8 +8,8 @@ import numpy as np
 
 from rankfill import checks, kernels
 from rankfill.checks import Array, Shape
-from rankfill.decomposition.inputs import Labels, Whole
 from rankfill.decomposition.result import Decomposition
+from rankfill.observations.adapters.tables import Labels, Table
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -63,7 +63,7 @@ class Anchors(NamedTuple):
         """The most directions that can be added."""
         return min(len(self.u), len(self.v)) - self.rank
 
-    def from_source(self, source: Decomposition, target: Whole, rows: Any, cols: Any) -> Anchors:
+    def from_source(self, source: Decomposition, target: Table, rows: Any, cols: Any) -> Anchors:
         """`rows` and `cols` give the target position of each line of the source, or -1 for none."""
         shape, dtype = (len(self.u), len(self.v)), self.u.dtype
         if source.rank > min(shape):

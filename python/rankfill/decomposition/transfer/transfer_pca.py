@@ -9,12 +9,13 @@ import numpy as np
 
 from rankfill import checks, kernels, lapack, limits
 from rankfill.checks import Array
-from rankfill.decomposition.inputs import Whole, full_matrix, in_column_order
+from rankfill.decomposition.inputs import full_matrix, in_column_order
 from rankfill.decomposition.result import Decomposition
 from rankfill.decomposition.transfer.anchored import Transfer, refuse_source_budgets
 from rankfill.decomposition.transfer.anchors import Anchors
 from rankfill.decomposition.transfer.budgets import Fold, fold_count
 from rankfill.iteration import Controls
+from rankfill.observations.adapters.tables import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,7 +134,7 @@ class _Moments:
             raise ValueError(f"{name} needs at least 4 samples, but has {len(self.samples)}")
         self.mean = kernels.column_moments(self.samples)[0]
         limits.dense_size((len(self.mean),) * 2, np.float64, "that is the covariance; use pca")
-        self.whole = Whole(self._covariance(self.samples), labels, labels)
+        self.whole = Table(self._covariance(self.samples), labels, labels)
 
     def fit(
         self,

@@ -10,8 +10,7 @@ import numpy as np
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.observations import Axis, Entries
-from rankfill.observations.adapters import frames
-from rankfill.observations.adapters.sparse import checked_sparse, is_sparse, summed
+from rankfill.observations.adapters.tables import as_table
 
 MAX_FEATURES = 1000
 
@@ -98,21 +97,17 @@ def side_information(name: str, features: Any, axis: Axis) -> Array:
     """The user's features, one row for each line of `axis`. A label that they lack gets NaN."""
     if features is None:
         return np.zeros((axis.size, 0))
-    by_label = frames.is_frame(features) and axis.labels is not None
-    if np.ndim(features) == 2 and np.shape(features)[1] > MAX_FEATURES:
+    if len(shape := np.shape(features)) == 2 and shape[1] > MAX_FEATURES:
         raise ValueError(f"{name} has over {MAX_FEATURES:,} columns; reduce them with rankfill.svd")
-    if frames.is_frame(features):
-        values = frames.wide_matrix(features, list(range(features.shape[1])))
-    else:
-        values = summed(checked_sparse(features)).toarray() if is_sparse(features) else features
-    values = checks.finite(name, checks.matrix(name, values)).astype(np.float64)
-    if not by_label:
+    cells, labels, _ = as_table(name, features, None if axis.labels is None else axis.labels.name)
+    values = checks.finite(name, cells).astype(np.float64)
+    if labels is None or axis.labels is None:
         if len(values) != axis.size:
             raise ValueError(
                 f"{name} has {len(values)} rows, but needs {axis.size}, one for each {axis.noun}"
             )
         return values
-    source = Axis(axis.noun, len(values), features.index)
+    source = Axis(axis.noun, len(values), labels)
     present = axis.carry(source, np.ones(len(values), bool))
     if not present.any():
         raise ValueError(f"the index of {name} holds none of the {axis.noun} labels")

@@ -28,19 +28,19 @@ def checked_sparse(matrix: Any, padding: bool = True) -> Any:
     limits.factor_size((m, n), 0)
     sound: Any
     if matrix.format == "coo":
-        sound = all(len(side) == len(matrix.data) for side in matrix.coords)
+        sound = all(len(axis) == len(matrix.data) for axis in matrix.coords)
         sound = sound and _within(matrix.row, m) and _within(matrix.col, n)
     elif matrix.format in ("csr", "csc", "bsr"):
         high, wide = getattr(matrix, "blocksize", (1, 1))
-        lines, size = (n, m) if matrix.format == "csc" else (m // high, n // wide)
+        major, minor = (n, m) if matrix.format == "csc" else (m // high, n // wide)
         offsets = matrix.indptr
         sound = (
-            offsets.shape == (lines + 1,)
+            offsets.shape == (major + 1,)
             and offsets[0] == 0
             and np.all(offsets[1:] >= offsets[:-1])
         )
         sound = sound and offsets[-1] <= min(len(matrix.indices), len(matrix.data))
-        sound = sound and _within(matrix.indices[: offsets[-1]], size)
+        sound = sound and _within(matrix.indices[: offsets[-1]], minor)
     else:
         return checked_sparse(matrix.tocoo())
     if not sound:

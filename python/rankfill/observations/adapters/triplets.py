@@ -57,9 +57,12 @@ class Triplets(NamedTuple):
     @classmethod
     def of_frame(cls, frame: Any, names: Names) -> Triplets:
         if not frames.is_frame(frame):
-            raise TypeError(f"from_frame needs a pandas DataFrame, not {type(frame).__name__}")
+            raise TypeError(
+                f"from_frame needs a pandas, Polars or Arrow table, not {type(frame).__name__}"
+            )
         if len(set(names[:3])) < 3:
             raise ValueError("row, col and value must name three different columns")
+        frame = frames.as_pandas(frame, [*names[:3], *filter(None, names[3:])])
         row, col, value = (frames.column_of(frame, name) for name in names[:3])
         rows, cols = kernels.side_by_side(
             Axis.encode, ("row", "column"), (row, col), size=len(frame)
@@ -97,9 +100,9 @@ def finite_summary(rows: Rows, row_axis: Axis, col_axis: Axis) -> kernels.Summar
     return summary
 
 
-def _name_offender(index: Csr, lines: range, row_axis: Axis, col_axis: Axis) -> None:
-    for e in np.flatnonzero(~np.isfinite(index.values))[:1]:
-        value, row = index.values[e], lines[index.rows()[e]]
-        where = f"row {row_axis.name(row)}, column {col_axis.name(index.columns[e])}"
+def _name_offender(csr: Csr, row_range: range, row_axis: Axis, col_axis: Axis) -> None:
+    for e in np.flatnonzero(~np.isfinite(csr.values))[:1]:
+        value, row = csr.values[e], row_range[csr.rows()[e]]
+        where = f"row {row_axis.name(row)}, column {col_axis.name(csr.columns[e])}"
         advice = "; leave holes out of a list of entries" if np.isnan(value) else ""
         raise ValueError(f"the value at {where} is {value}, not finite{advice}")

@@ -1,0 +1,74 @@
+"""Columns of numbers that measure nothing: row counters, identifiers and times.
+
+This one rule serves frames and files.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from rankfill.checks import Array
+
+COUNTER, IDENTIFIER, TIME = "row counter", "identifier", "time"
+
+_SHORTEST_COUNTER = 8  # fewer rows may count up by chance
+_THINGS = (
+    "case|customer|gene|household|item|movie|order|participant|patient|person|product|record|"
+    "respondent|row|sample|serial|site|station|subject|user"
+)
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|uid|identifier|code|zip|zipcode|postcode|fips|isbn|phone)|id .*|unnamed 0|rownames|"
+    rf"({_THINGS}) ?(id|key|no|nr|num|number)|participant|patient|respondent|station|subject"
+)
+_DATE = re.compile(r"(.* )?(date|datetime|timestamp|yyyymmdd)")
+_MAYBE_TIME = re.compile(r"(.* )?(time|ts|epoch|at|created|updated)")
+
+
+def find_identifiers(names: Sequence[object], columns: Sequence[Array]) -> dict[int, str]:
+    """Which of these columns, of floats with NaN holes, are no measurements; and what each is."""
+    kinds = map(_kind, names, columns)
+    found = {index: kind for index, kind in enumerate(kinds) if kind}
+    if (
+        len(columns) - len(found) < 2
+    ):  # 1, 2, 3 is then all that the other column can be filled from
+        return {index: kind for index, kind in found.items() if kind != COUNTER}
+    return found
+
+
+def is_date_name(name: object) -> bool:
+    return bool(_DATE.fullmatch(_words(name)))
+
+
+def are_unix_times(values: Array) -> bool:
+    """Whether all lie between 1990 and 2040, as seconds since 1970 or as thousandths of a unit."""
+    known = values[~np.isnan(values)]
+    if len(known) == 0:
+        return False
+    low, high = known.min(), known.max()
+    return any(6.3e8 * unit < low and high < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _kind(name: object, values: Array) -> str | None:
+    words = _words(name)
+    if _DATE.fullmatch(words) or (_MAYBE_TIME.fullmatch(words) and are_unix_times(values)):
+        return TIME
+    if _IDENTIFIER.fullmatch(words) and not np.any(values > np.floor(values)):
+        return IDENTIFIER
+    return COUNTER if _counts_rows(values) else None
+
+
+def _counts_rows(values: Array) -> bool:
+    """Whole numbers that go up by one. A column with a hole never does."""
+    if len(values) < _SHORTEST_COUNTER or values[-1] != values[0] + len(values) - 1:
+        return False
+    return float(values[0]).is_integer() and bool(np.all(values[1:] == values[:-1] + 1))
+
+
+def _words(name: object) -> str:
+    """PassengerId and passenger_id are both "passenger id"."""
+    if not isinstance(name, str):
+        return ""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
