@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -128,12 +129,22 @@ def test_every_solver_fits_an_opened_file_in_place(tmp_path, name):
     assert_same(opened.split()[1], known.split()[1])
 
 
-def test_a_file_of_version_1_opens_and_may_be_saved_over_itself(tmp_path):
-    path = shutil.copy(Path(__file__).parents[2] / "data" / "version1.rfo", tmp_path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_any_version_opens_and_may_be_saved_over_itself(tmp_path, version):
+    path = shutil.copy(Path(__file__).parents[2] / "data" / f"version{version}.rfo", tmp_path)
     opened = Observations.open(path)
     opened.save(path)
     for each in (opened, Observations.open(path)):
         assert_same(each, Observations.from_frame(FRAME, **NAMES, weights="w"))
+
+
+def test_a_flipped_bit_in_the_labels_is_noticed(tmp_path):
+    Observations.from_frame(FRAME, **NAMES).save(tmp_path / "entries")
+    whole = (tmp_path / "entries").read_bytes()
+    for at in range(whole.index(b'"labels"'), len(whole), 3):
+        (tmp_path / "flipped").write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(ValueError, match="checksum"):
+            Observations.open(tmp_path / "flipped")
 
 
 def test_no_damage_changes_the_entries_in_silence(tmp_path):
@@ -144,9 +155,10 @@ def test_no_damage_changes_the_entries_in_silence(tmp_path):
     described = json.loads(whole[end:])
     changes = {"shape": [10**9, 3], "size": 4, "capacity": 2**70, "dtype": "int8", "labels": [None]}
     lies = (json.dumps(described | {key: value}).encode() for key, value in changes.items())
+    unchecked = whole[:24] + struct.pack("<QQQ", 1, end, 0) + whole[48:end]  # as version 1
     flips = (whole[:at] + bytes([whole[at] ^ 0x81]) + whole[at + 1 :] for at in range(0, end, 3))
     refused = 0
-    for damaged in (b"", whole[:end], whole[:70], *(whole[:end] + lie for lie in lies), *flips):
+    for damaged in (b"", whole[:end], whole[:70], *(unchecked + lie for lie in lies), *flips):
         (path := tmp_path / f"{refused}").write_bytes(damaged)
         try:
             assert_same(Observations.open(path), known)  # the damage was to padding

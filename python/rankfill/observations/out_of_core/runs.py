@@ -44,9 +44,9 @@ class Run(NamedTuple):
             for part in parts
         )
         rows, cols, values, weights = _joined(pieces)
-        index, _ = Triplets(row_axis, rows, col_axis, cols, values, weights).sorted()
-        finite_summary(Rows(index), row_axis, col_axis)
-        return cls(index, row_axis, col_axis)
+        csr, _ = Triplets(row_axis, rows, col_axis, cols, values, weights).sorted()
+        finite_summary(Rows(csr), row_axis, col_axis)
+        return cls(csr, row_axis, col_axis)
 
     def placed(self, row_axis: Axis, col_axis: Axis) -> Placed:
         """On the union of all runs' axes, which keeps the order of each."""
@@ -58,7 +58,7 @@ class Run(NamedTuple):
 
 
 class Placed(NamedTuple):
-    """A run, and the ascending places of its lines in the whole matrix; None if they are their own."""
+    """A run, and the ascending indices of its rows and columns in the whole matrix; None if unchanged."""
 
     entries: Csr
     rows: Array | None
@@ -66,8 +66,8 @@ class Placed(NamedTuple):
 
     @classmethod
     def transposed(cls, block: Csr, first: int) -> Placed:
-        lines = np.arange(first, first + block.shape[0], dtype=np.int32)
-        return cls(kernels.transpose(block, block.values.dtype)[0], None, lines)
+        columns = np.arange(first, first + block.shape[0], dtype=np.int32)
+        return cls(kernels.transpose(block, block.values.dtype)[0], None, columns)
 
     def add_counts(self, counts: Array) -> None:
         rows = slice(self.entries.shape[0]) if self.rows is None else self.rows
@@ -85,12 +85,12 @@ class Placed(NamedTuple):
         return rows, cols, part.values, part.weights
 
 
-def row_range(index: Csr, first: int, last: int) -> Csr:
-    offsets = index.offsets[first : last + 1]
+def row_range(csr: Csr, first: int, last: int) -> Csr:
+    offsets = csr.offsets[first : last + 1]
     own = slice(offsets[0], offsets[-1])
-    weights = None if index.weights is None else index.weights[own]
-    shape = last - first, index.shape[1]
-    return Csr(shape, offsets - offsets[0], index.columns[own], index.values[own], weights)
+    weights = None if csr.weights is None else csr.weights[own]
+    shape = last - first, csr.shape[1]
+    return Csr(shape, offsets - offsets[0], csr.columns[own], csr.values[own], weights)
 
 
 def even_edges(counts: Array, parts: int) -> list[int]:
@@ -101,7 +101,7 @@ def even_edges(counts: Array, parts: int) -> list[int]:
 
 
 def block_edges(counts: Array, width: int) -> list[int]:
-    """A run has an offset for each line, so it must have more entries than that."""
+    """A run has an offset for each row, so it must have more entries than that."""
     return even_edges(counts, -(-int(counts.sum()) // max(RUN, 2 * width)))
 
 
@@ -109,8 +109,8 @@ def merge(
     pieces: Iterable[Piece], first: int, last: int, row_axis: Axis, col_axis: Axis, rule: str
 ) -> Csr:
     """One block of the whole matrix, from each run's piece in the runs' order."""
-    index, repeated = kernels.build_csr(*_joined(pieces), (last - first, col_axis.size))
-    return repeats.merge_repeats(index, rule, row_axis, col_axis, first) if repeated else index
+    csr, repeated = kernels.build_csr(*_joined(pieces), (last - first, col_axis.size))
+    return repeats.merge_repeats(csr, rule, row_axis, col_axis, first) if repeated else csr
 
 
 def merged(runs: list[Placed], row_axis: Axis, col_axis: Axis, rule: str) -> Iterator[Csr]:
@@ -152,9 +152,9 @@ def gather(chunks: Iterable[Triplets], folder: Path | None) -> list[Run]:
     return runs
 
 
-def spilled(index: Csr, folder: Path) -> Csr:
-    """The same index in a nameless file, which goes when its arrays do."""
-    arrays = [each for each in index[1:5] if isinstance(each, np.ndarray)]
+def spilled(csr: Csr, folder: Path) -> Csr:
+    """The same entries in a nameless file, which goes when their arrays do."""
+    arrays = [each for each in csr[1:5] if isinstance(each, np.ndarray)]
     with tempfile.TemporaryFile(dir=folder) as file:
         starts = []
         for array in arrays:
@@ -166,7 +166,7 @@ def spilled(index: Csr, folder: Path) -> Csr:
     views = (
         np.frombuffer(memory, a.dtype, len(a), at) for a, at in zip(arrays, starts, strict=True)
     )
-    return Csr(index.shape, *views)  # type: ignore[arg-type]
+    return Csr(csr.shape, *views)  # type: ignore[arg-type]
 
 
 def _moved(positions: Array, own: Axis, whole: Axis) -> Array:

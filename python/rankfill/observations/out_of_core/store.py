@@ -9,6 +9,7 @@ import json
 import mmap
 import os
 import struct
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -24,9 +25,10 @@ from rankfill.observations.labels import Axis
 from rankfill.observations.out_of_core import runs
 from rankfill.observations.out_of_core.chunks import Blocks
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"rankfill observations\n\0\0"
-_HEADER = struct.Struct("<24sQQ")  # the magic, the version, and where the description starts
+# The magic, the version, where the description starts, and its CRC-32. Version 1 has a zero for that.
+_HEADER = struct.Struct("<24sQQQ")
 _ALIGNMENT = 64
 
 
@@ -47,17 +49,19 @@ def write(path: str | os.PathLike[str], source: Blocks) -> None:
             "weighted": source.weighted,
             "labels": labels,
         }
+        text = json.dumps(description).encode()
         file.seek(end)
-        file.write(json.dumps(description).encode())
+        file.write(text)
         file.seek(0)
-        file.write(_HEADER.pack(_MAGIC, VERSION, end))
+        file.write(_HEADER.pack(_MAGIC, VERSION, end, zlib.crc32(text)))
 
 
 def read(path: str | os.PathLike[str]) -> tuple[Csr, Csr, Axis, Axis]:
     """Both orders, mapped into memory and checked against each other, and the axes."""
     name = os.fspath(path)
     with open(path, "rb") as file:
-        magic, version, end = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
+        header = file.read(_HEADER.size).ljust(_HEADER.size, b"\0")
+        magic, version, end, checksum = _HEADER.unpack(header)
         if magic != _MAGIC:
             raise ValueError(f"{name} is not a file from Observations.save")
         if version > VERSION:
@@ -67,7 +71,10 @@ def read(path: str | os.PathLike[str]) -> tuple[Csr, Csr, Axis, Axis]:
             )
         memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:
-        return _mapped(memory, end, json.loads(memory[end:]))
+        text = memory[end:]
+        if checksum != (0 if version == 1 else zlib.crc32(text)):
+            raise ValueError("its labels and sizes do not match their checksum")
+        return _mapped(memory, end, json.loads(text))
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise ValueError(f"{name} is truncated or damaged: {error}") from error
 
@@ -87,11 +94,11 @@ def _mapped(memory: mmap.mmap, end: int, described: Any) -> tuple[Csr, Csr, Axis
     ):
         raise ValueError("its sizes do not belong together")
     orders = []
-    for sides, (first, *others) in zip((shape, shape[::-1]), starts, strict=True):
-        offsets = np.frombuffer(memory, np.int64, sides[0] + 1, first)
+    for own_shape, (first, *others) in zip((shape, shape[::-1]), starts, strict=True):
+        offsets = np.frombuffer(memory, np.int64, own_shape[0] + 1, first)
         fields = zip(source.field_types(), others, strict=True)
         arrays: list[Any] = [np.frombuffer(memory, each, size, at) for each, at in fields]
-        orders.append(Csr(sides, offsets, *arrays))
+        orders.append(Csr(own_shape, offsets, *arrays))
     by_row, by_col = orders
     if kernels.fingerprint(by_row, False) != kernels.fingerprint(by_col, True):
         raise ValueError("its rows and its columns hold different entries")
