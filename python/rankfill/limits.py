@@ -6,10 +6,11 @@ import functools
 import math
 import os
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from rankfill import cgroups
 
 MAX_SIDE = 2**31 - 1  # positions are 32-bit
 MAX_RANK = 10_000  # of a completion, whose rows each solve a system of this size
@@ -18,14 +19,11 @@ MAX_DENSE_BYTES = 8 * 2**30  # of an array that the caller's input does not alre
 
 @functools.cache
 def memory() -> float:
-    """The bytes that the machine has, or that a container allows. Infinite where that is not known."""
+    """The bytes that the machine has, or that the process's cgroup allows. Infinite if unknown."""
     sizes = [math.inf]
     with suppress(AttributeError, ValueError):  # Windows, which refuses what it cannot back
         sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):  # no such file, or "max"
-            sizes.append(int(Path("/sys/fs/cgroup", name).read_text()))
-    return min(sizes)
+    return min([*sizes, *cgroups.memory_limits()])
 
 
 def require_memory(needed: float, what: str, advice: str = "") -> None:
@@ -39,20 +37,20 @@ def require_memory(needed: float, what: str, advice: str = "") -> None:
 
 def dense_size(shape: tuple[int, ...], dtype: DTypeLike, advice: str) -> None:
     """Refuse an array past the limit, with the size that it would need."""
-    needed, sides = (
+    needed, size = (
         math.prod(shape) * np.dtype(dtype).itemsize,
-        " x ".join(f"{side:,}" for side in shape),
+        " x ".join(f"{length:,}" for length in shape),
     )
     if needed > MAX_DENSE_BYTES:
         raise MemoryError(
-            f"a dense {sides} array would need {needed / 1e9:,.1f} GB, and the limit is "
+            f"a dense {size} array would need {needed / 1e9:,.1f} GB, and the limit is "
             f"{MAX_DENSE_BYTES / 1e9:.1f} GB; {advice}"
         )
-    require_memory(needed, f"a dense {sides} array", advice)
+    require_memory(needed, f"a dense {size} array", advice)
 
 
 def factor_size(shape: tuple[int, ...], rank: int, dtype: DTypeLike = np.float32) -> None:
-    """Every line costs its offsets, its bias and its scale, and a few copies of its padded factors."""
+    """Every row and column costs its offsets, bias and scale, and a few copies of its padded factors."""
     each = 64 + 3 * max(rank * np.dtype(dtype).itemsize, 32)
     what = f"a {shape[0]:,} x {shape[1]:,} matrix" + f" at rank {rank:,}" * (rank > 0)
     advice = "lower the rank" if rank else "if its positions are really labels, give them as labels"

@@ -17,7 +17,6 @@ import rankfill as rf
 from problems import planted
 from rankfill import kernels, limits
 from rankfill.kernels import backend
-from rankfill.kernels.threads import MAX_THREADS, cgroup_quota
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -62,25 +61,6 @@ def test_import_is_light_and_sets_no_environment_variable():
 def test_omp_num_threads_is_obeyed():
     script = "from rankfill.kernels.backend import _choose; print(_choose(None, None).threads)"
     assert run(script, OMP_NUM_THREADS="1")[0] == "1"
-
-
-@pytest.mark.parametrize(
-    ("membership", "files", "quota"),
-    [
-        ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 3),
-        (
-            "1:cpu,cpuacct:/",
-            {"cpu,cpuacct/cpu.cfs_quota_us": "50000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
-            1,
-        ),
-        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, MAX_THREADS),
-    ],
-)
-def test_cgroup_quota(tmp_path, membership, files, quota):
-    for name, text in (files | {"self": membership}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    assert cgroup_quota(tmp_path / "self", tmp_path) == quota
 
 
 def test_fits_from_several_threads_agree_and_blas_gets_its_threads_back():

@@ -8,11 +8,12 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+from rankfill import cgroups
 
 MAX_THREADS = 1024
 
@@ -20,29 +21,13 @@ MAX_THREADS = 1024
 def usable_cpus() -> int:
     """The processors that affinity and the cgroup's quota leave us."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(count or 1, _own_quota())
+    return min(count or 1, cgroup_quota())
 
 
 @functools.cache
-def _own_quota() -> int:
-    return cgroup_quota(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))
-
-
-def cgroup_quota(membership: Path, root: Path) -> int:
+def cgroup_quota() -> int:
     """The tightest CPU quota on the process's cgroups and their parents, in whole processors."""
-    quota = MAX_THREADS
-    for line in membership.read_text().splitlines() if membership.exists() else []:
-        _, controllers, path = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-        group = Path(path.lstrip("/"))
-        for folder in (root / controllers / part for part in (group, *group.parents)):
-            with suppress(OSError, ValueError):  # no such file, or "max"
-                time, period = map(int, " ".join((folder / n).read_text() for n in names).split())
-                if time > 0:
-                    quota = min(quota, math.ceil(time / period))
-    return quota
+    return math.ceil(min([MAX_THREADS, *cgroups.cpu_quotas()]))
 
 
 @functools.cache
