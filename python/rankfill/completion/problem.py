@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from rankfill import checks, kernels, limits
 from rankfill.checks import Array
+from rankfill.completion.warm_start import helpful_directions
 from rankfill.iteration import Controls, Progress, Report, Step
 from rankfill.linalg import LowRank
 from rankfill.linalg.factors import balancing
@@ -32,7 +33,8 @@ class Options(TypedDict, total=False):
     """The keywords that all solvers share.
 
     init : Fit
-        Start from an earlier fit. Entries, rows and columns may have been added since.
+        Start from an earlier fit. Entries, rows and columns may have been added since. Its directions
+        that these entries contradict are dropped, and the rank can grow.
     random_state : int, Generator or None
         0 by default; None draws a fresh seed.
     dtype : float32 or float64
@@ -69,7 +71,14 @@ class Estimate(NamedTuple):
         return self.row_bias, self.col_bias
 
     def loss(self, entries: Entries) -> float:
-        return entries.loss(*self.low_rank.factors(), self.row_bias, self.col_bias)
+        return entries.loss(*self.low_rank.factors(), *self.biases)
+
+    def error(self, entries: Entries, absolute: bool = False) -> float:
+        """The root mean square of the residuals, or their mean absolute value."""
+        if absolute:
+            total = entries.absolute_loss(*self.low_rank.factors(), *self.biases)
+            return total / entries.total_weight
+        return math.sqrt(self.loss(entries) / entries.total_weight)
 
 
 @dataclass
@@ -102,8 +111,8 @@ class Problem:
 
     def rank_limit(self, rank: int | None) -> int:
         """No matrix has a rank above its shorter side, so a larger one changes nothing."""
-        side = min(self.data.shape)
-        return side if rank is None else min(side, checks.integer("rank", rank))
+        most = min(self.data.shape)
+        return most if rank is None else min(most, checks.integer("rank", rank))
 
     def checked_rank(self, rank: int) -> int:
         """A rank that the solver will work at, and not only a ceiling."""
@@ -123,33 +132,46 @@ class Problem:
         return init
 
     def start(self) -> Estimate:
-        """The fit given as `init`, on this problem's rows and columns; or else zero."""
-        init = self.init
-        if init is None:
-            return Estimate(LowRank.zero(self.data.shape, self.dtype))
+        """What helps of the fit given as `init`; or else zero, from which a solver starts cold."""
+        if self.init is None:
+            return self._zero()
+        entries, earlier = self.working(), self._carried_over(self.init)
+        low_rank = helpful_directions(entries, earlier.low_rank, *earlier.biases)
+        start = earlier._replace(low_rank=low_rank)
+        return start if start.loss(entries) < entries.energy else self._zero()
+
+    def _zero(self) -> Estimate:
+        return Estimate(LowRank.zero(self.data.shape, self.dtype))
+
+    def _carried_over(self, fit: Fit) -> Estimate:
+        """An earlier fit, on this problem's rows, columns and scale."""
 
         def carry(axis: Axis, source: Axis, values: Array, unit: float) -> Array:
             return (axis.carry(source, values.astype(np.float64)) / unit).astype(self.dtype)
 
-        rows, cols = (self.data.row_axis, init.row_axis), (self.data.col_axis, init.col_axis)
-        left, right = init.predictor.left, init.predictor.right
+        rows, cols = (self.data.row_axis, fit.row_axis), (self.data.col_axis, fit.col_axis)
+        left, right = fit.predictor.left, fit.predictor.right
         root = math.sqrt(self.scale)
         return Estimate(
             LowRank.of_product(carry(*rows, left, root), carry(*cols, right, root)),
-            carry(*rows, init.row_bias, self.scale),
-            carry(*cols, init.col_bias, self.scale),
+            carry(*rows, fit.row_bias, self.scale),
+            carry(*cols, fit.col_bias, self.scale),
         )
 
     def validate(
         self,
         largest: Callable[[Entries], float],
         solve: Callable[[Entries, float, Estimate], Estimate],
+        lam_unit: float,
+        *,
         absolute: bool = False,
+        has_room: Callable[[Estimate], bool] | None = None,
     ) -> tuple[float, Estimate, Validation | None]:
-        """Choose lam on a tenth of the entries, by warm-started solves on the rest.
+        """Choose lam on a tenth of the entries, by solves on the rest.
 
-        Returns it with a start for the final solve. With `absolute`, the mean absolute error
-        decides, and lam has no units.
+        Returns it, on the working scale, with a start for the final solve and the path in the
+        user's units. With `absolute`, the mean absolute error decides. `has_room` is as for
+        `choose_penalty`.
         """
         train, test = self.held_out()
         top = largest(train)
@@ -159,25 +181,16 @@ class Problem:
 
         def fit(lam: float, start: Estimate) -> tuple[Estimate, float]:
             estimate = solve(train, lam, start)
-            if absolute:
-                error = (
-                    test.absolute_loss(*estimate.low_rank.factors(), *estimate.biases)
-                    / test.total_weight
-                )
-            else:
-                error = math.sqrt(estimate.loss(test) / test.total_weight)
+            error = estimate.error(test, absolute)
             progress.advance(f"held-out error {error * self.scale:.5g}")
             return estimate, error
 
+        start = self.start() if has_room is None else self._zero()
         try:
-            lam, start, path = choose_penalty(top, self.start(), fit)
+            lam, start, path = choose_penalty(top, start, fit, has_room)
         finally:
             progress.close()
-        return (
-            lam,
-            start,
-            Validation(path.lams * (1 if absolute else self.scale), path.errors * self.scale),
-        )
+        return lam, start, Validation(path.lams * lam_unit, path.errors * self.scale)
 
     def fit(
         self,

@@ -26,6 +26,12 @@ def test_a_full_rank_matrix_is_recovered_from_half_its_cells(seed):
     assert is_pure(fit.clusters, 10)
 
 
+def test_poor_clusters_in_init_do_no_harm():
+    table, truth = union(30, 10, 3, 60, 0.5)
+    fit = rf.complete_subspaces(table, 10, 3, init=rf.complete_subspaces(table, 1, 1))
+    assert error(fit.fill(), truth) < 1e-9
+
+
 def test_neighbourhoods_work_given_many_columns():
     table, truth = union(30, 4, 3, 2500, 0.6)
     fit = rf.complete_subspaces(table, 4, 3, method="neighbourhoods")

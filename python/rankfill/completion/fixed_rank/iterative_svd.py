@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from rankfill import checks, kernels
-from rankfill.completion.problem import Estimate, Options, open_problem
+from rankfill.completion.problem import Estimate, Options, Problem, open_problem
 from rankfill.iteration import Loop
 from rankfill.linalg import LowRank
 from rankfill.model import Fit
@@ -32,7 +32,7 @@ def iterative_svd(
     Parameters
     ----------
     start : {"mean", "column means", "row means"}
-        What the holes hold at first.
+        What the holes hold at first, unless `init` fits the entries better.
     **options
         See `Options`.
 
@@ -44,15 +44,10 @@ def iterative_svd(
     checks.choice("start", start, ("mean", "column means", "row means"))
     with open_problem("iterative_svd", data, options) as problem:
         entries, rank = problem.entries, problem.checked_rank(rank)
-        x, dtype = problem.start().low_rank, problem.dtype
-        if problem.init is None:
-            rows, cols = (np.ones((size, 1), dtype) for size in entries.shape)
-            means, side = (rows, entries) if start == "row means" else (cols, entries.T)
-            means *= problem.data.summary.mean / problem.scale
-            if start != "mean":
-                weights, own, _ = side.moments()
-                means[weights > 0, 0] = own[weights > 0]
-            x = LowRank.of_product(rows, cols)
+        dtype, candidates = problem.dtype, [_means(problem, start)]
+        if problem.init is not None:
+            candidates.append(problem.start().low_rank)
+        x = min(candidates, key=lambda each: entries.loss(*each.factors()))
 
         loop, step = Loop(problem.controls(max_iter, tol)), 1 / entries.largest_weight
         residual, loss = entries.residual(*x.factors())
@@ -65,3 +60,15 @@ def iterative_svd(
             decrease = loop.decrease(0.5 * loss, 100 * entries.rounding(dtype))
             loop.record(0.5 * loss, decrease / (step * entries.density))
         return problem.fit(Estimate(LowRank.of_product(*x.factors())), loop.report(0.5 * loss))
+
+
+def _means(problem: Problem, kind: str) -> LowRank:
+    """The matrix of the overall mean, or of each row's or column's. An empty one gets the overall mean."""
+    entries = problem.entries
+    rows, cols = (np.ones((size, 1), problem.dtype) for size in entries.shape)
+    means, along = (rows, entries) if kind == "row means" else (cols, entries.T)
+    means *= problem.data.summary.mean / problem.scale
+    if kind != "mean":
+        weights, own_means, _ = along.moments()
+        means[weights > 0, 0] = own_means[weights > 0]
+    return LowRank.of_product(rows, cols)

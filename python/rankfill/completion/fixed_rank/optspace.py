@@ -38,7 +38,8 @@ def optspace(
     ----------
     rank : int, optional
         By default, the number of singular values of the trimmed entries above the largest that five
-        copies with random signs have; at least 1. With few entries this errs low.
+        copies with random signs have; at least 1, and at least the rank of `init`. With few entries this
+        errs low.
     **options
         See `Options`. Weights are refused.
 
@@ -52,7 +53,7 @@ def optspace(
         start = problem.start().low_rank.astype(dtype)
         trimmed = _trimmed(entries, dtype)
         if rank is None:
-            rank = start.rank or _estimate_rank(entries, trimmed, problem.rng)
+            rank = max(start.rank, _estimate_rank(entries, trimmed, problem.rng))
         rank = problem.checked_rank(rank)
         if start.rank < rank:
             u, s, v, _, _ = kernels.truncated_svd(trimmed, rank, -1, 1e-3, 10 + rank // 8)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -17,10 +16,8 @@ from rankfill.completion.ridge.absolute_loss import solve_absolute
 from rankfill.completion.ridge.factorization import fit_factors
 from rankfill.completion.spectral import fill_rank
 from rankfill.iteration import Controls, Report
-from rankfill.linalg import LowRank
 from rankfill.linalg.log_penalty import LogPenalty
 from rankfill.model import Fit
-from rankfill.model.validation import Validation
 from rankfill.observations import Entries
 
 # The number of factors, the exponent c and the weight w0.
@@ -30,6 +27,10 @@ _MODELS = {
     "wnnm": (1, 1.0, 3.0),
     "rlmf": (2, 1.0, 0.0),
 }
+_LARGEST_THETA = 4.0  # where the choice of a penalty begins
+# A cold start under a smaller theta crawls. Above it one is better, since on all the entries more
+# directions may hold than did in validation.
+_LEAST_COLD_THETA = 0.01
 
 
 def wlmf(
@@ -52,7 +53,8 @@ def wlmf(
     takes an extrapolated gradient step, and has its singular values thresholded (Lai, Huang, Peng and
     Hu, after Chen, Jiang and Liu). A sweep costs O(entries * rank). The run has converged when a sweep
     changes X by less than the share `tol`. The problem is not convex, and a direction that vanishes
-    does not return.
+    does not return within a run. A start from `init` gets new directions, up to `rank`, if held-out
+    entries support them. So lowering theta from fit to fit removes the shrinkage and fits no noise.
 
     Parameters
     ----------
@@ -94,16 +96,8 @@ def wlmf(
             controls = replace(controls, unit=problem.scale)
             return fit_factors(problem, solve, rank, lam, False, False, controls, absolute=True)
         w0 = checks.number("w0", defaults[2] if w0 is None else w0)
-        return _fit_log_norm(
-            problem,
-            problem.checked_rank(rank),
-            lam,
-            theta,
-            n,
-            c,
-            w0,
-            controls,
-        )
+        rank = problem.checked_rank(rank)
+        return _fit_log_norm(problem, rank, lam, theta, n, c, w0, controls)
 
 
 def _fit_log_norm(
@@ -119,71 +113,78 @@ def _fit_log_norm(
     shape, deviation = problem.data.shape, problem.data.summary.deviation / problem.scale or 1.0
     penalty = LogPenalty(w0 / (deviation * math.sqrt(math.prod(shape))) ** (c / n), c)
     per_theta, unit = sum(shape) * deviation**2 / math.log1p(w0), problem.scale**2
-    dtype = problem.working_dtype(controls.tol)
+    solver = _Solver(problem, rank, n, penalty, controls)
 
-    def solve(
-        entries: Entries, lam: float, start: LowRank, controls: Controls
-    ) -> tuple[Estimate, Report]:
-        if start.rank == 0:
-            start = fill_rank(entries, Estimate(start.astype(dtype)), rank, problem.rng).low_rank
-        x, report = descend(
-            entries, start.leading(rank).astype(dtype), n, penalty, lam, controls, problem.rng
-        )
-        return Estimate(x, slopes=LogPenalty(penalty.w, c / n).slope(x.s)), report
-
-    start, validation = problem.start().low_rank, None
+    start, validation = None, None
     if lam is not None:
         level = checks.number("lam", lam) / unit
     elif theta is not None:
         level = checks.number("theta", theta) * per_theta
     else:
-        inner = rough(controls, 300, 1e-4)
-        theta, start, validation = _choose_theta(
-            problem,
-            rank,
-            lambda entries, theta, start: solve(entries, theta * per_theta, start, inner)[0],
+        level, best, validation = problem.validate(
+            lambda entries: _LARGEST_THETA * per_theta,
+            solver.solve_roughly,
+            unit,
+            has_room=lambda estimate: estimate.low_rank.rank < rank,
         )
-        level = theta * per_theta
-        validation = validation and validation._replace(lams=validation.lams * per_theta * unit)
-    estimate, report = solve(problem.entries, level, start, controls)
-    return problem.fit(
-        estimate, report, level * unit, validation, fold_in=problem.ridge(estimate, level)
-    )
+        if level < _LEAST_COLD_THETA * per_theta:
+            start = best
+    estimate, report = solver.solve(problem.entries, level, start or solver.start(level), controls)
+    fold_in = problem.ridge(estimate, level)
+    return problem.fit(estimate, report, level * unit, validation, fold_in=fold_in)
 
 
-def _choose_theta(
-    problem: Problem, rank: int, solve: Callable[[Entries, float, LowRank], Estimate]
-) -> tuple[float, LowRank, Validation | None]:
-    """Walk from 0.5 while the held-out error falls, or stays level with directions to spare.
+@dataclass(frozen=True)
+class _Solver:
+    """Runs of one model, on any part of a problem's entries."""
 
-    Each fit begins anew, since a lower penalty cannot revive a direction; except where the error
-    falls with the penalty, which means that only its bias is left to remove.
-    """
-    train, test = problem.held_out()
-    blank = problem.start().low_rank
-    if len(test) == 0:
-        return 1e-3, blank, None
-    tried: dict[float, tuple[float, LowRank]] = {}
+    problem: Problem
+    rank: int
+    n_factors: int
+    penalty: LogPenalty
+    controls: Controls
 
-    def error(theta: float, start: LowRank) -> float:
-        estimate = solve(train, theta, start)
-        tried[theta] = math.sqrt(estimate.loss(test) / test.total_weight), estimate.low_rank
-        return tried[theta][0]
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.problem.working_dtype(self.controls.tol)
 
-    factor = 0.5 if error(0.25, blank) <= 1.02 * error(0.5, blank) else 2.0
-    previous, theta = (0.5, 0.25) if factor < 1 else (0.25, 0.5)
-    while 1e-8 < theta < 64:
-        ratio, found = tried[theta][0] / (tried[previous][0] or 1), tried[theta][1].rank
-        # On a plateau, a lower penalty may yet let in a weak direction.
-        plateau = factor < 1 and ratio < 1.02 and found < rank
-        if ratio > 0.999 and not plateau:
-            break
-        steep = factor < 1 and ratio < (theta / previous) ** 0.7
-        if steep and theta < 1e-5:
-            break
-        previous, theta = theta, theta * (0.1 if steep or ratio > 0.98 > factor else factor)
-        error(theta, tried[previous][1] if steep else blank)
-    best, thetas = min(tried, key=lambda each: tried[each][0]), sorted(tried, reverse=True)
-    errors = np.array([tried[each][0] for each in thetas]) * problem.scale
-    start = tried[best][1] if best < 0.01 else blank  # with all entries, more directions may hold
-    return best, start, Validation(np.array(thetas), errors)
+    def solve(
+        self, entries: Entries, lam: float, start: Estimate, controls: Controls
+    ) -> tuple[Estimate, Report]:
+        """From a start of rank 0, it begins with the entries' leading singular directions."""
+        if start.low_rank.rank == 0:
+            start = self._at_full_rank(entries, start)
+        x, (w, c) = start.low_rank.leading(self.rank).astype(self.dtype), self.penalty
+        x, report = descend(
+            entries, x, self.n_factors, self.penalty, lam, controls, self.problem.rng
+        )
+        return Estimate(x, slopes=LogPenalty(w, c / self.n_factors).slope(x.s)), report
+
+    def solve_roughly(self, entries: Entries, lam: float, start: Estimate) -> Estimate:
+        return self.solve(entries, lam, start, rough(self.controls, 300, 1e-4))[0]
+
+    def start(self, lam: float) -> Estimate:
+        """The problem's start, with new directions if it has room for them and they help."""
+        entries, start = self.problem.entries, self.problem.start()
+        if start.low_rank.rank == 0:
+            return start
+        # Until the start has adapted to this penalty, its residual shows only its own directions.
+        adapted, _ = self.solve(entries, lam, start, rough(self.controls, 30, 1e-4))
+        if adapted.low_rank.rank < self.rank and self._growth_helps(lam, adapted):
+            return self._at_full_rank(entries, adapted)
+        return start
+
+    def _growth_helps(self, lam: float, start: Estimate) -> bool:
+        """Whether new directions outlast the penalty, and lower the error on held-out entries."""
+        train, test = self.problem.held_out()
+        if len(test) == 0:
+            return True
+        lam *= train.total_weight / self.problem.entries.total_weight
+        grown = self.solve_roughly(train, lam, self._at_full_rank(train, start))
+        if grown.low_rank.rank <= start.low_rank.rank:
+            return False
+        return grown.error(test) < 0.99 * self.solve_roughly(train, lam, start).error(test)
+
+    def _at_full_rank(self, entries: Entries, start: Estimate) -> Estimate:
+        unbiased = Estimate(start.low_rank.astype(self.dtype))
+        return fill_rank(entries, unbiased, self.rank, self.problem.rng)

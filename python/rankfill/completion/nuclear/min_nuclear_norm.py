@@ -50,9 +50,14 @@ def min_nuclear_norm(
     delta = checks.number("delta", delta)
     with open_problem("min_nuclear_norm", data, options, weighted=False) as problem:
         controls = replace(problem.controls(max_iter, tol), unit=problem.scale)
-        start = problem.start().low_rank
+        start, init = problem.start().low_rank, problem.init
+        guess = (
+            init.lam / problem.scale
+            if init is not None and init.method == problem.name and init.lam
+            else None
+        )
         x, lam, report = _iterate(
-            problem.entries, delta / problem.scale, start, controls, problem.rng
+            problem.entries, delta / problem.scale, start, guess, controls, problem.rng
         )
         if delta:
             return problem.fit(Estimate(x), report, lam * problem.scale)
@@ -63,8 +68,14 @@ def min_nuclear_norm(
 
 
 def _iterate(
-    entries: Entries, delta: float, x: LowRank, controls: Controls, rng: np.random.Generator
+    entries: Entries,
+    delta: float,
+    x: LowRank,
+    guess: float | None,
+    controls: Controls,
+    rng: np.random.Generator,
 ) -> tuple[LowRank, float, Report]:
+    """`guess` is of the penalty whose misfit is delta."""
     size, dtype, loop = math.sqrt(entries.energy), x.u.dtype, Loop(controls)
     top = spectral_norm(entries, dtype, 1e-3)
     if delta >= size:  # zero is feasible
@@ -73,19 +84,21 @@ def _iterate(
         return LowRank.zero(entries.shape, dtype), top, loop.report(0.0, 0.0)
 
     y = target = entries.clipped(math.inf, dtype)
-    search = _PenaltySearch(delta, top, size)
-    lam, gap, error = search.propose() if delta else _EXACT_PENALTY * top, 1.0, 1.0
-    solved_at = lam
+    search = _SecantSearch(delta, top, size)
+    lam = min(guess or search.propose(), top) if delta else _EXACT_PENALTY * top
+    solved_at, gap, error = lam, 1.0, 1.0
     for _ in loop:
         inner = rough(controls, 300, max(0.2 * controls.tol, min(1e-2, 0.05 * error), 1e-14))
-        seen, _ = solve_factored(target, lam, x, min(entries.shape), inner, rng)
-        x, solved_at, nuclear = seen.x, lam, float(seen.x.s.sum())
+        certificate, _ = solve_factored(target, lam, x, min(entries.shape), inner, rng)
+        x, solved_at, nuclear = certificate.x, lam, float(certificate.x.s.sum())
         # R / |R|_2 is feasible for the dual: maximise <Z, Y> - delta |Z| subject to |Z|_2 <= 1.
-        bound = (seen.residual.dot(y) - delta * math.sqrt(seen.loss)) / max(seen.norm(), 1e-300)
+        bound = (certificate.residual.dot(y) - delta * math.sqrt(certificate.loss)) / max(
+            certificate.norm(), 1e-300
+        )
         gap = max(0.0, 1 - bound / nuclear) if nuclear else 1.0
         if delta:
-            error = max(gap, abs(math.sqrt(seen.loss) / delta - 1))
-            lam = search.propose((lam, math.sqrt(seen.loss)))
+            error = max(gap, abs(math.sqrt(certificate.loss) / delta - 1))
+            lam = search.propose((lam, math.sqrt(certificate.loss)))
         else:
             misfit, loss = entries.residual(*x.factors())
             error, target = max(gap, math.sqrt(loss) / size), target.plus(misfit, 1.0)
@@ -93,7 +106,7 @@ def _iterate(
     return x, solved_at, loop.report(float(x.s.sum()), gap, error)
 
 
-class _PenaltySearch:
+class _SecantSearch:
     """Secant steps on log misfit against log lam, a rising curve with a slope of at most 1."""
 
     def __init__(self, delta: float, top: float, size: float) -> None:

@@ -67,6 +67,7 @@ def soft_impute(
                 lambda entries, lam, start: Estimate(
                     solve_factored(entries, lam, start.low_rank, cap, inner, rng)[0].x
                 ),
+                problem.scale,
             )
             lam = penalty * problem.scale
         else:

@@ -101,7 +101,10 @@ def fit_factors(
     if lam is None:
         inner = rough(controls, 30, 1e-3)
         penalty, start, validation = problem.validate(
-            largest, lambda entries, lam, start: run(entries, lam, start, inner)[0], absolute
+            largest,
+            lambda entries, lam, start: run(entries, lam, start, inner)[0],
+            unit,
+            absolute=absolute,
         )
         lam = penalty * unit
     else:
