@@ -10,8 +10,11 @@ CPP := $(wildcard cpp/*.?pp cpp/*/*.?pp)
 demo: build
 	$(BIN)/python examples/demo.py
 
+# The workers share the processors, so idle threads must sleep. The kernels still get their threads.
+WORKERS ?= 2
 test: build
-	$(BIN)/python -m pytest -q
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/python -m pytest -q -n $(WORKERS) --dist worksteal
 
 # The tests of the extension, on a build of it with the address and undefined-behaviour sanitizers.
 # -S keeps Python from finding the ordinary build. The compiler must be GCC.
@@ -28,12 +31,12 @@ sanitize: build
 reference: build .venv/lint.stamp
 	$(BIN)/python docs/reference.py build/reference
 
-lint: build .venv/lint.stamp
+lint: .venv/lint.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(CPP) bench/*.cpp
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	PYTHONPATH=python $(BIN)/lint-imports
 
 format: .venv/lint.stamp
 	$(BIN)/ruff format .
@@ -43,21 +46,31 @@ format: .venv/lint.stamp
 bench: build
 	$(BIN)/python -m bench $(ARGS)
 
-build: .venv/build.stamp
+build: .venv/extension.stamp .venv/libraries.stamp
 
 clean:
 	rm -rf .venv build
 
+# Compiling needs only the build tools, so under -j the other installs and lint run beside it.
+# Python compiles the modules that it imports, which is much less work than pip's compiling them all.
+INSTALL := $(BIN)/python -m pip install -q --no-compile
+DEPENDENCIES := import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'])
+
 .venv/tools.stamp: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q "pip>=25.1"
-	$(BIN)/python -m pip install -q --group build --group test
+	$(INSTALL) "pip>=25.1"
+	$(INSTALL) --group build
 	touch $@
 
-.venv/lint.stamp: .venv/tools.stamp
-	$(BIN)/python -m pip install -q --group lint
+.venv/libraries.stamp: .venv/tools.stamp
+	$(INSTALL) --group test $$($(BIN)/python -c "$(DEPENDENCIES)")
 	touch $@
 
-.venv/build.stamp: .venv/tools.stamp CMakeLists.txt $(CPP)
-	$(BIN)/python -m pip install -q --no-build-isolation -e .
+.venv/lint.stamp: .venv/libraries.stamp
+	$(INSTALL) --group lint
+	touch $@
+
+# Ninja chooses its own number of jobs.
+.venv/extension.stamp: .venv/tools.stamp CMakeLists.txt $(CPP)
+	MAKEFLAGS= $(INSTALL) --no-build-isolation --no-deps -e .
 	touch $@
