@@ -1,5 +1,4 @@
 import _thread
-import importlib
 import signal
 import threading
 from contextlib import contextmanager
@@ -8,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
+from extensions import running_on
 from rankfill.cli import main
-from rankfill.kernels import backend as dispatch
+from rankfill.kernels.backend import instruction_sets
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -26,11 +27,18 @@ def dtype(request):
     return np.dtype(request.param)
 
 
-@pytest.fixture(params=dispatch.instruction_sets())
-def isa(request, monkeypatch):
+@pytest.fixture(params=instruction_sets())
+def isa(request):
     """Runs the test on each instruction set that this processor has."""
-    module = importlib.import_module(f"rankfill.kernels._{request.param}")
-    monkeypatch.setattr(dispatch, "_extension", lambda: module)
+    with running_on(request.param):
+        yield
+
+
+@pytest.fixture
+def threaded_blas():
+    """BLAS has two threads, whatever the environment gave it, so that a solve has some to take."""
+    with threadpool_limits(2, "blas"):
+        yield
 
 
 @pytest.fixture

@@ -92,7 +92,17 @@ def test_the_backends_agree(solve, fit):
     assert error(solve(TABLE, backend="numpy").to_dense(), fit.to_dense()) < 0.02
 
 
-def test_every_form_of_input_gives_the_same_answer_and_is_left_alone(solve, fit, rng):
+def test_the_input_is_left_alone_and_the_same_call_gives_the_same_bits(solve, fit):
+    table = TABLE.copy()
+    assert_array_equal(solve(table).fill(), fit.fill())
+    assert_array_equal(table, TABLE)
+
+
+@pytest.mark.parametrize("name", ["complete", "als"])
+def test_every_form_of_input_gives_the_same_answer_and_is_left_alone(name, rng):
+    """All named solvers take their data through `open_problem`, so one stands for the rest."""
+    solve = SOLVERS[name].solve
+    expected = solve(TABLE).fill()
     rows, cols = np.nonzero(KNOWN)
     order = rng.permutation(len(rows))
     strided = np.repeat(TABLE, 2, axis=1)[:, ::2]
@@ -110,7 +120,7 @@ def test_every_form_of_input_gives_the_same_answer_and_is_left_alone(solve, fit,
         filled = solve(form).fill()
         assert pickle.dumps(form) == before
         assert type(filled) is (np.ndarray if sp.issparse(form) else type(form))
-        assert_array_equal(filled, fit.fill())
+        assert_array_equal(filled, expected)
 
 
 def test_an_observed_zero_is_an_observation(solve):
@@ -156,7 +166,7 @@ def test_weights_are_honoured_or_refused(solver):
             solver.solve(data)
 
 
-def test_empty_lines_keep_their_place_and_get_one_warning(solve):
+def test_empty_rows_and_columns_keep_their_place_and_get_one_warning(solve):
     table = np.pad(TABLE, ((0, 1), (1, 0)), constant_values=np.nan)
     with pytest.warns(rf.DataWarning, match="row 40, nor in column 0") as heard:
         dense = solve(table).to_dense()
@@ -236,7 +246,7 @@ def test_ctrl_c_ends_a_run(solve, ctrl_c):
 
 
 def test_repeated_positions_are_never_summed(solve, fit):
-    rows, cols = (np.append(places, places[0]) for places in np.nonzero(KNOWN))
+    rows, cols = (np.append(indices, indices[0]) for indices in np.nonzero(KNOWN))
     assert_array_equal(solve(sp.coo_array((TABLE[rows, cols], (rows, cols)))).u, fit.u)
     with pytest.raises(ValueError, match="given as both"):
         solve(sp.coo_array((np.append(TABLE[KNOWN], 99), (rows, cols))))
@@ -288,14 +298,14 @@ def test_labels_and_copies(solve, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::rankfill.DataWarning")
 def test_memory_follows_the_entries(solve):
-    side = 200_000  # its square is far above 2^31
-    rows, cols = (side - 1 - places for places in np.nonzero(KNOWN))
+    side = 66_000  # its square is above 2^32
+    rows, cols = (side - 1 - indices for indices in np.nonzero(KNOWN))
     tracemalloc.start()
     fit = solve(rf.Observations(rows, cols, TABLE[KNOWN]), max_iter=2, tol=0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1e9
+    assert peak < 5000 * side
     assert np.isfinite(fit.predict(rows, cols)).all()
     for call in (fit.to_dense, fit.fill):
-        with pytest.raises(MemoryError, match="320.0 GB"):
+        with pytest.raises(MemoryError, match="34.8 GB"):
             call()

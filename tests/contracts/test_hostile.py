@@ -47,9 +47,9 @@ def test_a_corrupt_sparse_matrix(name, form, part, value):
 
 @given(st.data())
 def test_factors_and_positions_of_any_size(data):
-    sizes, place = st.integers(0, 14), st.integers(-(2**33), 2**33) | st.integers(-2, 14)
+    sizes, position = st.integers(0, 14), st.integers(-(2**33), 2**33) | st.integers(-2, 14)
     left, right = (np.ones((data.draw(sizes), data.draw(st.integers(0, 2)))) for _ in range(2))
-    rows = data.draw(st.lists(place, min_size=1, max_size=3))
+    rows = data.draw(st.lists(position, min_size=1, max_size=3))
     inside, fitting = all(0 <= row < 12 for row in rows), len(right) == 9
     for call, valid in (
         (lambda: rf.residuals(TABLE, left, right), fitting and left.shape == (12, right.shape[1])),
@@ -63,26 +63,23 @@ def test_factors_and_positions_of_any_size(data):
             call()
 
 
+def spoiled_copies(array, rng):
+    huge = rng.integers(-(2**31), 2**31, array.shape).astype(array.dtype)
+    reshaped = array[:-1], array[..., :-1], array.T, array.ravel()
+    return *reshaped, huge, array.astype("i8"), array.astype("f4")
+
+
 @pytest.mark.parametrize(
     "solve", [rf.complete, lambda a: rf.sgd(a, 2, 0.1, svdpp=True)], ids=["complete", "sgd"]
 )
 def test_a_model_file_with_any_array_cut_or_scrambled(tmp_path, rng, solve):
+    """It is refused as it is loaded, or else every use of it works."""
     solve(TABLE).save(tmp_path / "model")
     with zipfile.ZipFile(tmp_path / "model") as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
-    refused = 0
+    refused = served = 0
     for name in (name for name in members if name.endswith(".npy")):
-        array = np.load(io.BytesIO(members[name]))
-        huge = rng.integers(-(2**31), 2**31, array.shape).astype(array.dtype)
-        for changed in (
-            array[:-1],
-            array[..., :-1],
-            array.T,
-            array.ravel(),
-            huge,
-            array.astype("i8"),
-            array.astype("f4"),
-        ):
+        for changed in spoiled_copies(np.load(io.BytesIO(members[name])), rng):
             np.save(buffer := io.BytesIO(), changed)
             with zipfile.ZipFile(tmp_path / "changed", "w") as archive:
                 for each, content in (members | {name: buffer.getvalue()}).items():
@@ -92,10 +89,13 @@ def test_a_model_file_with_any_array_cut_or_scrambled(tmp_path, rng, solve):
             except ValueError:
                 refused += 1
                 continue
-            with contextlib.suppress(ValueError, FloatingPointError):
-                assert fit.fill(TABLE).shape == fit.transform(TABLE).shape == TABLE.shape
-                assert len(fit.recommend()[0]) == len(fit.interval(range(12), 0)[0]) == 12
+            served += 1
+            assert fit.fill(TABLE).shape == fit.transform(TABLE).shape == TABLE.shape
+            assert len(fit.recommend()[0]) == 12
+            if solve is rf.complete:
+                assert len(fit.interval(range(12), 0)[0]) == 12
     assert refused > len(members)
+    assert served > 0
 
 
 def test_what_cannot_fit_is_refused_at_once(monkeypatch):

@@ -8,6 +8,7 @@ import re
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from threadpoolctl import threadpool_info
 
 import rankfill as rf
 from problems import error
-from rankfill import lapack
+from rankfill import kernels, lapack
 from rankfill.completion import SOLVERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankfill.DataWarning")
@@ -48,7 +49,6 @@ class Case(NamedTuple):
     data: np.ndarray = MATRIX
     power: int = 1
     holes: bool = False  # whether NaN is allowed
-    sparse: bool = False  # whether a huge sparse matrix is
     options: bool = True  # whether it takes n_threads and backend
 
 
@@ -60,18 +60,33 @@ def right(data):
     return np.cos(np.outer(np.arange(np.shape(data)[1]), [1, 2]))
 
 
+def zeros(data):
+    return np.broadcast_to(0.0, np.shape(data))
+
+
 def part(data, count):
     return min(count, *np.shape(data))
 
 
 def alternating(data):
-    return np.arange(len(data)) % 2
+    return np.arange(np.shape(data)[0]) % 2
+
+
+def estimator(name):
+    def fit(data, n_threads=None, backend=None):
+        model = getattr(rf.sklearn, name)(n_components=1, n_threads=n_threads)
+        with kernels.use(backend):
+            return model.fit(data, alternating(data) if name == "LDA" else None)
+
+    return Case(
+        fit, lambda model: np.abs(model.components_), power=-(name == "LDA"), holes="PCA" in name
+    )
 
 
 CASES = {
-    "svd": Case(lambda a, **o: rf.svd(a, part(a, 2), **o), sparse=True),
+    "svd": Case(lambda a, **o: rf.svd(a, part(a, 2), **o)),
     "threshold": Case(lambda a, **o: rf.threshold(a, 0, **o)),
-    "approximate": Case(lambda a, **o: rf.approximate(a, part(a, 2), **o), low_rank, sparse=True),
+    "approximate": Case(lambda a, **o: rf.approximate(a, part(a, 2), **o), low_rank),
     "denoise": Case(rf.denoise, low_rank),
     "singular_values": Case(rf.singular_values),
     "condition_number": Case(lambda a, **o: 1 / rf.condition_number(a, **o), power=0),
@@ -80,7 +95,6 @@ CASES = {
         lambda a, **o: rf.pca(a, part(a, 2), **o),
         lambda found: found.scores,
         holes=True,
-        sparse=True,
     ),
     "lda": Case(
         lambda a, **o: rf.lda(a, alternating(a), **o), lambda found: found.directions, power=-1
@@ -94,7 +108,7 @@ CASES = {
         )
     ),
     "sparse_edit_projection": Case(
-        lambda a, **o: rf.sparse_edit_projection(a, np.zeros(np.shape(a)), 1, **o),
+        lambda a, **o: rf.sparse_edit_projection(a, zeros(a), 1, **o),
         lambda found: found.toarray(),
     ),
     "transfer_pca": Case(
@@ -111,7 +125,7 @@ CASES = {
     "inpaint": Case(lambda a, **o: rf.inpaint(a, np.eye(*np.shape(a), 1), **o), holes=True),
     "compress_image": Case(lambda a, **o: rf.compress_image(a, 1, **o), lambda found: found.image),
     "psnr": Case(
-        lambda a: rf.psnr(np.zeros(np.shape(a)), a, 1),
+        lambda a: rf.psnr(zeros(a), a, 1),
         lambda found: 10 ** (-found / 20),
         options=False,
     ),
@@ -139,12 +153,9 @@ CASES = {
     "residuals": Case(
         lambda a, **o: rf.residuals(a, np.zeros((np.shape(a)[0], 2)), right(a), **o),
         holes=True,
-        sparse=True,
     ),
-    "solve_rows": Case(
-        lambda a, **o: rf.solve_rows(a, right(a), 0.5, **o), holes=True, sparse=True
-    ),
-    "lambda_max": Case(rf.lambda_max, holes=True, sparse=True),
+    "solve_rows": Case(lambda a, **o: rf.solve_rows(a, right(a), 0.5, **o), holes=True),
+    "lambda_max": Case(rf.lambda_max, holes=True),
     "soft_impute_path": Case(rf.soft_impute_path, lambda fits: fits[2].to_dense(), holes=True),
     "diagnose": Case(
         lambda a, **o: rf.diagnose(a, 1, **o),
@@ -152,20 +163,7 @@ CASES = {
         power=0,
         holes=True,
     ),
-} | {
-    name: Case(
-        lambda a, name=name, n_threads=None, backend=None: (
-            (model := getattr(rf.sklearn, name)(n_components=1, n_threads=n_threads)).fit(
-                a, alternating(a) if name == "LDA" else None
-            )
-            and model
-        ),
-        lambda model: np.abs(model.components_),
-        power=-(name == "LDA"),
-        holes="PCA" in name,
-    )
-    for name in ("PCA", "TruncatedSVD", "RobustPCA", "LDA")
-}
+} | {name: estimator(name) for name in ("PCA", "TruncatedSVD", "RobustPCA", "LDA")}
 
 
 def cases(wanted=lambda case: True):
@@ -215,7 +213,7 @@ def test_float32_around_a_large_offset(name):
 
 @cases(lambda case: case.data is MATRIX)
 def test_repeated_positions_are_never_summed_in_silence(case):
-    rows, cols = (np.append(places.ravel(), 1) for places in np.indices(MATRIX.shape))
+    rows, cols = (np.append(indices.ravel(), 1) for indices in np.indices(MATRIX.shape))
     twice = sp.coo_array((np.append(MATRIX, 5), (rows, cols)))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -255,18 +253,23 @@ def test_results_survive_pickling_and_copying(case):
         assert_array_equal(case.answer(other), case.answer(result))
 
 
+def with_cell(case, value):
+    data = case.data.astype(object if isinstance(value, str) else type(value))
+    data[(2, 1)[: data.ndim] if len(data) > 2 else (1, 1)] = value
+    return data
+
+
 @cases()
-@pytest.mark.parametrize(
-    ("bad", "word"),
-    [(np.inf, "inf"), ("many", "many"), (2j, "(?i)complex"), (np.nan, "(?i)nan")],
-)
+@pytest.mark.parametrize(("bad", "word"), [(np.inf, "inf"), ("many", "many"), (2j, "(?i)complex")])
 def test_a_bad_cell_is_named(case, bad, word):
-    if bad != bad and case.holes:
-        return
-    data = case.data.astype(object if isinstance(bad, str) else type(bad))
-    data[(2, 1)[: data.ndim] if len(data) > 2 else (1, 1)] = bad
     with pytest.raises((ValueError, TypeError), match=word):
-        case.call(data)
+        case.call(with_cell(case, bad))
+
+
+@cases(lambda case: not case.holes)
+def test_a_hole_is_named_where_none_is_allowed(case):
+    with pytest.raises(ValueError, match="(?i)nan"):
+        case.call(with_cell(case, np.nan))
 
 
 @cases()
@@ -281,20 +284,40 @@ def test_what_lies_under_a_mask_is_never_used(case):
             case.call(masked)
 
 
-@cases(lambda case: case.data is MATRIX)
-def test_a_huge_sparse_matrix_is_served_or_refused_with_its_size(case):
-    huge = sp.coo_array(([3.0, 2, 1], ([0, 1, 199_999], [0, 1, 199_999])), (200_000, 200_000))
-    if case.sparse:
-        case.call(huge)
-    elif case.call in (
-        rf.denoise,
-        rf.singular_values,
-        rf.effective_rank,
-        rf.robust_pca,
-        rf.anchored_decomposition,
-    ):
+HUGE = sp.coo_array(([3.0, 2, 1], ([0, 1, 199_999], [0, 1, 199_999])), (200_000, 200_000))
+# For each call that serves it: figures of its result, and what they must be.
+SERVED = {
+    "svd": (lambda found: found.s, [3, 2]),
+    "threshold": (lambda found: found.s, [3, 2, 1]),
+    "approximate": (lambda found: found.error, 14**-0.5),
+    "pca": (lambda found: found.singular_values, [3, 2]),
+    "PCA": (lambda model: model.singular_values_, [3]),
+    "TruncatedSVD": (lambda model: model.singular_values_, [3]),
+    "residuals": (np.asarray, [3, 2, 1]),
+    "solve_rows": (lambda left: left[0], [1.2, 1.2]),
+    "lambda_max": (np.asarray, 3),
+    "soft_impute_path": (lambda fits: fits[0].s, [0.5]),
+    "diagnose": (lambda found: found.n_components, 400_000 - 3),
+}
+SIMPLER_CALLS = {
+    "inpaint": rf.inpaint,
+    "soft_impute_path": partial(rf.soft_impute_path, lams=[2.5], tol=1e-9),
+}
+NEVER_SPARSE = {"inpaint", "compress_image", "psnr", "RobustPCA", "LDA"}
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name].data is MATRIX])
+def test_a_huge_sparse_matrix_is_served_or_clearly_refused(name):
+    call = SIMPLER_CALLS.get(name, CASES[name].call)
+    if name in SERVED:
+        figures, expected = SERVED[name]
+        assert_allclose(figures(call(HUGE)), expected, rtol=1e-4)
+    elif name in NEVER_SPARSE:
+        with pytest.raises(TypeError, match="(?i)sparse"):
+            call(HUGE)
+    else:
         with pytest.raises(MemoryError, match=r"320\.0 GB"):
-            case.call(huge)
+            call(HUGE)
 
 
 @cases(lambda case: case.data is MATRIX)
@@ -317,7 +340,7 @@ def test_any_small_matrix_gets_a_finite_answer_or_a_clear_error(case, data):
         explained = "sample|no observed entry|every pixel|only 1 class"
         assert any(word in str(fault) for word in explained.split("|"))  # noqa: PT017
     else:
-        assert np.isfinite(found).all() or case is CASES["diagnose"]
+        assert np.isfinite(found).all()
 
 
 def whole_numbers(data, shape):
@@ -427,6 +450,7 @@ def test_running_out_of_iterations_is_reported():
 
 
 @cases()
+@pytest.mark.usefixtures("threaded_blas")
 def test_ctrl_c_ends_a_call_and_harms_no_later_one(case, ctrl_c):
     expected, pools = answer(case, case.data), threadpool_info()
     with ctrl_c(after=0.01):

@@ -21,11 +21,16 @@ from rankfill.kernels import backend
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 
+def is_about_threads(variable):
+    return variable.startswith(("OMP_", "OPENBLAS_"))
+
+
 def run(script, **environment):
     prelude = "import os, sys, time, threading, numpy as np\n"
     command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
+    inherited = {name: value for name, value in os.environ.items() if not is_about_threads(name)}
     done = subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, timeout=120
+        command, env=inherited | environment, capture_output=True, text=True, timeout=120
     )
     return done.stdout.strip(), done.stderr
 
@@ -63,6 +68,7 @@ def test_omp_num_threads_is_obeyed():
     assert run(script, OMP_NUM_THREADS="1")[0] == "1"
 
 
+@pytest.mark.usefixtures("threaded_blas")
 def test_fits_from_several_threads_agree_and_blas_gets_its_threads_back():
     table, _ = planted((300, 200), 4, noise=0.1)
     before = threadpool_info()
@@ -91,6 +97,7 @@ def test_another_thread_runs_during_a_kernel_and_can_interrupt_it():
     """The one call below would outlast the test's time limit if it held the GIL or ignored Ctrl-C."""
     out, _ = run("""
         import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         from rankfill import kernels
         a = np.broadcast_to(np.ones(10**5, np.float32), (10**6, 10**5))
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()

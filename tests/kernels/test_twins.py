@@ -7,39 +7,32 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+from extensions import arrays_in, on_each_instruction_set
 from rankfill import kernels
 from rankfill.kernels.rows.posterior import pack
 from rankfill.observations.subsets import select_rows
 
-pytestmark = pytest.mark.usefixtures("isa")
 RANKS = [0, 1, 7, 16, 33, 70]
-
-
-def leaves(value):
-    if isinstance(value, tuple | list):
-        return [leaf for part in value for leaf in leaves(part)]
-    return [] if value is None or isinstance(value, np.dtype) else [np.asarray(value)]
+each_isa = pytest.mark.usefixtures("isa")  # for a test that does not go through `compare`
 
 
 def compare(kernel, *args, rtol=0.0):
     """Compares the results, and the arguments afterwards, since some kernels work in place."""
 
-    def outcome(backend, n_threads):
-        own = copy.deepcopy(args)
-        with kernels.use(backend, n_threads):
-            return leaves((kernel(*own), own))
+    def outcome():
+        copies = copy.deepcopy(args)
+        return kernel(*copies), copies
 
-    serial = outcome("native", 1)
-    for got, threaded, expected in zip(
-        serial, outcome("native", 3), outcome("numpy", 1), strict=True
-    ):
-        assert_array_equal(got, threaded, strict=True)
-        assert got.dtype == expected.dtype
-        if got.dtype.kind == "f":
-            size = np.nanmax(np.abs(expected), initial=0)
-            assert_allclose(got, expected, rtol=0, atol=rtol * size, strict=True)
-        else:
-            assert_array_equal(got, expected)
+    with kernels.use("numpy", 1):
+        twin = arrays_in(outcome())
+    for name, native in on_each_instruction_set(outcome).items():
+        for got, expected in zip(native, twin, strict=True):
+            assert got.dtype == expected.dtype, name
+            if got.dtype.kind == "f":
+                size = np.nanmax(np.abs(expected), initial=0)
+                assert_allclose(got, expected, rtol=0, atol=rtol * size, err_msg=name, strict=True)
+            else:
+                assert_array_equal(got, expected, err_msg=name)
 
 
 def precision(dtype, factor=100):
@@ -74,7 +67,7 @@ def factors(rng, csr, rank, dtype):
         ((2, 2**31 - 1), 500),
     ],
 )
-def test_build_index_and_transpose(rng, dtype, shape, size):
+def test_build_csr_and_transpose(rng, dtype, shape, size):
     rows, cols = (rng.integers(0, side, size).astype(np.int32) for side in shape)
     triplets = rows, cols, rng.normal(size=size).astype(dtype), rng.random(size), shape
     compare(kernels.build_csr, *triplets)
@@ -83,7 +76,7 @@ def test_build_index_and_transpose(rng, dtype, shape, size):
         compare(kernels.transpose, csr, np.dtype(np.float32))
 
 
-def test_index_cells(rng, dtype):
+def test_csr_of_cells(rng, dtype):
     cells = np.asfortranarray(rng.normal(size=(900, 90)).astype(dtype))
     known = rng.random(cells.shape) < np.linspace(0, 1, 900)[:, None]
     compare(kernels.csr_of_cells, cells, known, None)
@@ -122,9 +115,11 @@ def test_products_of_rows_with_a_few_entries(rng, dtype, rank):
     for pattern in (False, True):
         compare(kernels.sparse_product, csr, right, pattern, rtol=precision(dtype))
     later = select_rows(csr, np.arange(77, len(lengths)))
-    assert_array_equal(
-        kernels.sparse_product(later, right), kernels.sparse_product(csr, right)[77:]
+    products = on_each_instruction_set(
+        lambda: [kernels.sparse_product(each, right) for each in (csr, later)]
     )
+    for whole, part in products.values():
+        assert_array_equal(part, whole[77:])
 
 
 @pytest.mark.parametrize(
@@ -143,6 +138,10 @@ def test_dense_products(rng, dtype, shape, order):
 def test_orthonormalize(rng, dtype):
     a = rng.normal(size=(5000, 20)) * np.geomspace(1, 1e-6, 20)
     compare(kernels.orthonormalize, a, dtype, rtol=precision(dtype))
+
+
+@each_isa
+def test_equal_columns_are_made_orthonormal(dtype):
     q = kernels.orthonormalize(np.ones((30, 30)), dtype)
     assert_allclose(q.T @ q, np.eye(30), atol=precision(dtype))
 
@@ -169,6 +168,7 @@ def test_solve_rows(rng, csr, dtype, rank, steps, biased):
     )
 
 
+@each_isa
 def test_entries_past_2_to_the_31(rng, csr, dtype, tmp_path):
     """The same rows, placed that far into files whose empty parts take no room."""
     skip = 2**31 + 3
@@ -201,7 +201,7 @@ def test_entries_past_2_to_the_31(rng, csr, dtype, tmp_path):
             for f in (left, right)
         )
         kernels.sgd_epoch(entries, np.array([0, m]), splits, np.array([0]), *sides)
-        return leaves([*found, left, right])
+        return arrays_in([*found, left, right])
 
     near = passes(csr, np.empty_like(csr.values))
     for got, expected in zip(passes(far, placed("out", csr.values)), near, strict=True):
@@ -219,7 +219,7 @@ def test_infer_rows(rng, csr, dtype, rank, steps):
     (m, n), size = csr.shape, rank + 1
     means, other = factors(rng, csr, size, dtype)
     roots = rng.normal(size=(n, size, size)) * 0.1
-    spreads = (roots**2).sum(axis=2) if steps else pack(roots @ roots.transpose(0, 2, 1))
+    covariances = (roots**2).sum(axis=2) if steps else pack(roots @ roots.transpose(0, 2, 1))
     compare(
         kernels.infer_rows,
         csr,
@@ -228,7 +228,7 @@ def test_infer_rows(rng, csr, dtype, rank, steps):
         rng.uniform(1, 9, size),
         rng.normal(size=(m, size)).astype(dtype),
         other,
-        spreads.astype(dtype),
+        covariances.astype(dtype),
         rng.uniform(0.5, 2, n).astype(dtype),
         steps,
         1.2,
@@ -243,6 +243,7 @@ def test_top_n(rng, csr, dtype, n):
     compare(kernels.top_n, left, right, csr.offsets, csr.columns, n)
 
 
+@each_isa
 def test_positions_out_of_range_are_refused():
     one, bad, ones = np.zeros(1, np.int32), np.full(1, 2, np.int32), np.ones((2, 1))
     for rows, cols in ((one, bad), (bad, one), (-bad, one)):
@@ -361,17 +362,21 @@ def test_drawing_and_selecting(rng, csr):
 
 
 def test_moving_values(rng, csr, dtype):
-    for axis, lines in enumerate(csr.shape):
-        units = rng.normal(size=lines), rng.uniform(1, 2, lines)
+    for axis, size in enumerate(csr.shape):
+        units = rng.normal(size=size), rng.uniform(1, 2, size)
         compare(kernels.standardize, csr, *units, bool(axis), rtol=precision(dtype))
     other, out = csr._replace(scale=-3.0), np.zeros_like(csr.values)
     compare(kernels.combine_values, csr, other, 0.7, out, rtol=precision(dtype))
     compare(kernels.place_entries, csr, np.zeros(csr.shape, dtype))
 
 
-def test_fingerprint(csr, dtype, backend):
+def test_fingerprint(csr):
+    compare(lambda: np.uint64(kernels.fingerprint(csr._replace(shift=0.0, scale=1.0), False)))
+
+
+@each_isa
+def test_a_fingerprint_tells_entries_apart_in_either_order(csr, dtype, backend):
     csr = csr._replace(shift=0.0, scale=1.0)
-    compare(lambda: np.uint64(kernels.fingerprint(csr, False)))
     with kernels.use(backend):
         other = kernels.fingerprint(kernels.transpose(csr, dtype)[0], True)
         assert kernels.fingerprint(csr, False) == other
@@ -392,7 +397,7 @@ def test_cell_by_cell(rng, dtype, m, n, rank):
 
 
 @pytest.mark.parametrize("size", [1, 2, 18])
-def test_doubts_and_baselines(rng, dtype, size):
+def test_predictive_variances_and_baselines(rng, dtype, size):
     i, j = (rng.integers(0, side, 5000, np.int32) for side in (30, 20))
     left, right = (rng.normal(size=(side, size)).astype(dtype) for side in (30, 20))
     compare(kernels.predictive_variances, left**2, i, right, j, False, rtol=1e-12)
@@ -435,6 +440,7 @@ def test_draws(rng, dtype, count, size):
     compare(kernels.correlate, pack(roots @ roots.mT).astype(dtype), z, rtol=1e-10)
 
 
+@each_isa
 def test_draws_have_the_law_that_was_asked_for(backend):
     z, units = np.zeros((40_000, 3)), np.array([1e-6, 1, 1e6])
     singular = np.array([[1, 1, 0.5], [1, 1, 0.5], [0.5, 0.5, 1]])

@@ -1,3 +1,5 @@
+from functools import cache, partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -7,15 +9,20 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse.linalg import aslinearoperator
 
 import rankfill as rf
+from extensions import on_each_instruction_set
 from problems import with_spectrum
 from rankfill import kernels
 from rankfill.linalg.operators import as_operator
 
 
-def check(found, dense, k, value_error, residual):
+def exact_values(dense):
+    return np.linalg.svd(dense.astype(float), compute_uv=False)
+
+
+def check(found, dense, k, value_error, residual, exact=None):
     """Errors are relative to the largest value."""
     u, s, vt = found
-    exact = np.linalg.svd(dense.astype(float), compute_uv=False)
+    exact = exact_values(dense) if exact is None else exact
     unit, eps = exact.max(initial=0), np.finfo(u.dtype).eps
     assert_allclose(s, exact[:k], rtol=0, atol=value_error * unit)
     assert_allclose(u.T @ u, np.eye(k), atol=200 * eps)
@@ -35,21 +42,33 @@ SPECTRA = {
 }
 
 
+@cache
+def hard_matrix(name, shape, dtype):
+    """A read-only matrix, and its singular values once it is rounded to `dtype`."""
+    a = with_spectrum(SPECTRA[name], shape).astype(dtype)
+    a.flags.writeable = False
+    return a, exact_values(a)
+
+
+def check_to_full_precision(found, dense, k, exact):
+    eps = np.finfo(dense.dtype).eps
+    check(found, dense, k, 100 * eps, 2000 * eps, exact)
+
+
 @pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize("name", SPECTRA)
 @pytest.mark.parametrize("k", [1, 50, 300])
 def test_hard_spectra_to_full_precision(name, k, dtype):
-    a = with_spectrum(SPECTRA[name], (400, 300)).astype(dtype)
-    eps = np.finfo(dtype).eps
-    check(rf.svd(aslinearoperator(a), k, tol=0), a, k, 100 * eps, 2000 * eps)
+    a, exact = hard_matrix(name, (400, 300), dtype)
+    check_to_full_precision(rf.svd(aslinearoperator(a), k, tol=0), a, k, exact)
 
 
 @pytest.mark.parametrize("name", SPECTRA)
 @pytest.mark.parametrize("shape", [(300, 300), (1000, 300), (300, 1000)])
 @pytest.mark.parametrize("k", [50, 300])
 def test_hard_spectra_of_arrays(name, shape, k, dtype):
-    a, eps = with_spectrum(SPECTRA[name], shape).astype(dtype), np.finfo(dtype).eps
-    check(rf.svd(a, k, tol=0), a, k, 100 * eps, 2000 * eps)
+    a, exact = hard_matrix(name, shape, dtype)
+    check_to_full_precision(rf.svd(a, k, tol=0), a, k, exact)
 
 
 @pytest.mark.parametrize("name", SPECTRA)
@@ -151,14 +170,15 @@ def test_running_out_of_iterations_is_reported(rng):
 
 
 @pytest.mark.parametrize("name", SPECTRA)
-@pytest.mark.parametrize("order", "CF")
-def test_hard_spectra_of_an_array_that_is_read_once_a_step(name, order, dtype):
-    a = np.asarray(with_spectrum(SPECTRA[name], (4000, 300)), dtype, order)
-    u, s, v, _, _ = kernels.truncated_svd(kernels.Operator(a, a.dtype), 20)
-    check((u, s, v.T), a, 20, 100 * np.finfo(dtype).eps, 2000 * np.finfo(dtype).eps)
+def test_hard_spectra_of_an_array_that_is_read_once_a_step(name, dtype):
+    a = with_spectrum(SPECTRA[name], (4000, 300)).astype(dtype)
+    exact = exact_values(a)
+    for order in "CF":
+        operator = kernels.Operator(np.asarray(a, order=order), a.dtype)
+        u, s, v, _, _ = kernels.truncated_svd(operator, 20)
+        check_to_full_precision((u, s, v.T), a, 20, exact)
 
 
-@pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize("factor", [1e-25, 1e-5, 1, 1e7, 1e25])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_a_tall_matrix_with_a_low_rank_term_at_any_scale(rng, dtype, factor, sparse):
@@ -172,13 +192,11 @@ def test_a_tall_matrix_with_a_low_rank_term_at_any_scale(rng, dtype, factor, spa
         (plain, a.toarray()),
         (plain._replace(left=left, right=right), a.toarray() + left @ right.T),
     ):
-        found = []
-        for n_threads in (1, 3):
-            with kernels.use(n_threads=n_threads):
-                found.append(kernels.truncated_svd(operator, 3))
-        assert_array_equal(found[0].u, found[1].u)
-        u, s, v, _, _ = found[0]
-        check((u, s, v.T), dense, 3, 100 * np.finfo(dtype).eps, 2000 * np.finfo(dtype).eps)
+        exact = exact_values(dense)
+        for u, s, v, _, _ in on_each_instruction_set(
+            partial(kernels.truncated_svd, operator, 3)
+        ).values():
+            check_to_full_precision((u, s, v.T), dense, 3, exact)
 
 
 @pytest.mark.parametrize("name", SPECTRA)

@@ -20,6 +20,7 @@ def test_curves_draw_their_results_on_the_axes_given(figures):
     assert_array_equal(first.lines[0].get_ydata(), fit.s)
     assert_array_equal(second.lines[0].get_ydata(), fit.validation.errors[::-1])
     line = rf.plot.convergence(fit, third).lines[0]
+    assert len(line.get_xdata()) == np.count_nonzero(fit.history > fit.history.min()) > 0
     assert_allclose(line.get_ydata() + fit.history.min(), fit.history[line.get_xdata() - 1])
 
 

@@ -104,9 +104,11 @@ def test_same_bits_for_any_layout_and_thread_count(rank):
 def test_degenerate_matrices_add_up(X, rank):
     found = rf.robust_pca(X, rank)
     assert found.converged
-    if rank is None:
+    if rank == 0:  # each cell is a gross error, or is left as noise
+        assert found.rank == 0
+        assert np.all((found.to_dense() == X) | (found.to_dense() == 0))
+    else:
         assert_allclose(found.to_dense(), X, atol=1e-5)
-    assert np.linalg.norm(found.to_dense() - X) <= np.linalg.norm(X)
 
 
 @either
