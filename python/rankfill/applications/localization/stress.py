@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,14 @@ from rankfill.applications.localization.distance_graph import Graph, sums_by
 from rankfill.checks import Array
 from rankfill.iteration import Controls, Loop, Report
 from rankfill.linalg.conjugate_gradients import conjugate_gradients
+from rankfill.linalg.levenberg_marquardt import LevenbergMarquardt
+
+_FIRST_DAMPING = 1e-3
+
+
+class _Layout(NamedTuple):
+    x: Array  # a row for each node
+    loss: float  # the stress
 
 
 class Stress:
@@ -22,24 +32,21 @@ class Stress:
 
     def minimise(self, x: Array, controls: Controls) -> tuple[Array, Report]:
         """Levenberg-Marquardt steps, between which a node that is caught on the wrong side of its
-        neighbours may jump."""
-        loop, damping, stress = Loop(controls), 1e-3, self.value(x)
+        neighbours may be mirrored."""
+        loop, layout = Loop(controls), self._layout(x)
+        optimizer = LevenbergMarquardt(_FIRST_DAMPING, least=1e-9, most=1e8)
         exact = 1e-26 * len(self.roots) * max(1.0, float(np.abs(x).max())) ** 2
         for _ in loop:
-            before = stress
-            while damping < 1e8 and stress > exact:
-                moved = x + self._step(x, damping)
-                if (value := self.value(moved)) <= stress:
-                    x, stress, damping = moved, value, damping / 10
-                    break
-                damping = max(10 * damping, 1e-6)
-            if (
-                stress > max(0.5 * before, exact)
-                and (value := self.value(moved := self._jumps(x))) < stress
-            ):
-                x, stress, damping = moved, value, min(damping, 1e-3)
-            loop.record(stress, (before - stress) / stress if stress > exact else 0.0)
-        return x, loop.report(stress)
+            before = layout.loss
+            if before > exact:
+                layout = optimizer.step(layout, partial(self._moved, layout.x))
+            if layout.loss > max(0.5 * before, exact):  # progress is slow
+                mirrored = self._layout(self._mirrored(layout.x))
+                if mirrored.loss < layout.loss:
+                    layout, optimizer.damping = mirrored, min(optimizer.damping, _FIRST_DAMPING)
+            decrease = (before - layout.loss) / layout.loss if layout.loss > exact else 0.0
+            loop.record(layout.loss, decrease)
+        return layout.x, loop.report(layout.loss)
 
     def residuals(self, x: Array) -> Array:
         return np.asarray(_lengths(x[self.graph.first] - x[self.graph.second]) - self.graph.lengths)
@@ -47,7 +54,11 @@ class Stress:
     def value(self, x: Array) -> float:
         return float(self.graph.weights @ self.residuals(x) ** 2)
 
-    def _step(self, x: Array, damping: float) -> Array:
+    def _layout(self, x: Array) -> _Layout:
+        return _Layout(x, self.value(x))
+
+    def _moved(self, x: Array, damping: float) -> _Layout:
+        """The end of a damped Gauss-Newton step from x."""
         from scipy.sparse import csr_array
 
         graph, (n, dim) = self.graph, x.shape
@@ -61,18 +72,18 @@ class Stress:
         jacobian = csr_array(
             (values.ravel(), columns, np.arange(0, len(columns) + 1, 2 * dim)), (len(ends), n * dim)
         )
-        turned = jacobian.T
+        transposed = jacobian.T
         diagonal = np.bincount(columns, values.ravel() ** 2, n * dim) + damping + 1e-9
         step = conjugate_gradients(
-            lambda v: turned @ (jacobian @ v) + damping * v,
-            turned @ (self.roots * (graph.lengths - lengths)),
+            lambda v: transposed @ (jacobian @ v) + damping * v,
+            transposed @ (self.roots * (graph.lengths - lengths)),
             lambda v: v / diagonal,
             1e-2,
             30 + int(2 * math.sqrt(n)),
         )
-        return step.reshape(n, dim)
+        return self._layout(x + step.reshape(n, dim))
 
-    def _jumps(self, x: Array) -> Array:
+    def _mirrored(self, x: Array) -> Array:
         """Mirror each strained node in the plane of its neighbours, where that halves its strain."""
         links, (n, dim) = self.graph.matrix.tocoo(), x.shape
 
@@ -91,9 +102,8 @@ class Stress:
         scatter = sums(offsets[:, :, None] * offsets[:, None], rows).reshape(n, dim, dim)
         normals = lapack.eigh(scatter)[1][:, :, 0]
         moved = x - 2 * normals * ((x - centres) * normals).sum(axis=1, keepdims=True)
-        for _ in range(
-            10
-        ):  # each neighbour proposes the nearest point at the right distance from it
+        # Each neighbour proposes the nearest point at the right distance from it.
+        for _ in range(10):
             gaps = moved[rows] - near
             moved = (
                 sums(near + gaps * (lengths / (_lengths(gaps) + 1e-300))[:, None], rows) / degrees
@@ -101,7 +111,7 @@ class Stress:
         after = sums((_lengths(moved[rows] - near) - lengths) ** 2, rows) / degrees
         gains = np.zeros(n)
         gains[rows] = np.where(after[:, 0] < 0.5 * strain, strain - after[:, 0], 0)[rows]
-        # Of two neighbours only one may jump, since each counts on the other's staying.
+        # Of two neighbours only one may move, since each counts on the other's staying.
         gains[links.row[gains[links.row] < gains[links.col]]] = 0
         return np.where(gains[:, None] > 0, moved, x)
 

@@ -128,7 +128,7 @@ def identify_system(
             plain = fit.refined(fit.linear(model.a, model.c), 10 * refine)
             model = (plain, model)[_best([plain, model], gaps)]
         fit = OutputError(scaled_u, scaled_y, model.d.shape[1] > inputs.shape[1])
-        model = fit.with_modest_start(model)
+        model = fit.with_shrunk_x0(model)
     shift = model.d[:, inputs.shape[1] :].sum(axis=1) * y_units
     c, d = y_units[:, None] * model.c, y_units[:, None] * model.d[:, : inputs.shape[1]] / u_units
     system = System(model.a, model.b[:, :-1] / u_units, c, d, float(dt))

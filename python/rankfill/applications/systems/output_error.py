@@ -9,6 +9,7 @@ import numpy as np
 from rankfill import kernels, lapack
 from rankfill.applications.systems.system import accumulate
 from rankfill.checks import Array
+from rankfill.linalg.levenberg_marquardt import LevenbergMarquardt
 
 
 class Model(NamedTuple):
@@ -55,29 +56,34 @@ class OutputError:
 
     def refined(self, model: Model, steps: int) -> Model:
         """Levenberg-Marquardt on all four matrices. The damping also fixes the basis of the states."""
-        n, damping, exact = len(model.a), 1e-5, 1e-26 * self.known.sum()
-        limit = 1 + 1e-9 if _radius(model.a) <= 1 else self._fastest
-        for _ in range(steps if n else 0):
-            states, loss = accumulate(model.a, self.drive @ model.b.T), model.loss
-            drive = np.hstack([np.pad(states[:-1], ((1, 0), (0, 0))), self.drive])
-            gram, gradient = self._normal_equations(model, drive, np.hstack([states, self.through]))
-            while damping < 1e3 and loss > exact:
-                ab, cd = self._split(_solve(gram, gradient, damping), n, drive.shape[1])
-                a, c = model.a + ab[:, :n], model.c + cd[:, :n]
-                if _radius(a) <= limit:
-                    trial = self._model(a, model.b + ab[:, n:], c, model.d + cd[:, n:])
-                    if trial.loss < loss:
-                        model, damping = trial, max(damping / 10, 1e-12)
-                        break
-                damping *= 10
+        exact, optimizer = 1e-26 * self.known.sum(), LevenbergMarquardt(1e-5, least=1e-12, most=1e3)
+        largest_radius = 1 + 1e-9 if _radius(model.a) <= 1 else self._fastest
+        for _ in range(steps if len(model.a) else 0):
+            before = model.loss
+            if before > exact:
+                model = self._step(model, optimizer, largest_radius)
             # A gain far below that of fitting one more number to noise is not worth a step.
-            if loss - model.loss <= 0.1 * loss / self.known.sum():
+            if before - model.loss <= 0.1 * before / self.known.sum():
                 break
         return model
 
-    def with_modest_start(self, model: Model) -> Model:
+    def _step(self, model: Model, optimizer: LevenbergMarquardt, largest_radius: float) -> Model:
+        n, states = len(model.a), accumulate(model.a, self.drive @ model.b.T)
+        drive = np.hstack([np.pad(states[:-1], ((1, 0), (0, 0))), self.drive])
+        gram, gradient = self._normal_equations(model, drive, np.hstack([states, self.through]))
+
+        def moved(damping: float) -> Model | None:
+            ab, cd = self._split(_solve(gram, gradient, damping), n, drive.shape[1])
+            a, c = model.a + ab[:, :n], model.c + cd[:, :n]
+            if _radius(a) <= largest_radius:
+                return self._model(a, model.b + ab[:, n:], c, model.d + cd[:, n:])
+            return None
+
+        return optimizer.step(model, moved)
+
+    def with_shrunk_x0(self, model: Model) -> Model:
         """Where the first samples are missing, x0 could be huge to fit a little noise. So it is drawn to
-        the mean state, as if what it adds to the outputs had about their own size."""
+        the mean state, as if what it adds to the outputs had about their per_output size."""
         n, b = len(model.a), model.b.copy()
         b[:, -1] = 0
         b[:, -1] = accumulate(model.a, self.drive @ b.T)[len(self.y) // 2 :].mean(axis=0)
@@ -93,8 +99,8 @@ class OutputError:
     def _model(self, a: Array, b: Array, c: Array, d: Array) -> Model:
         outputs = accumulate(a, self.drive @ b.T) @ c.T + self.through @ d.T
         residuals = np.where(self.known, self.y - outputs, 0)
-        news = (self._whitened(residuals[:, [i]], i) for i in range(len(c)))
-        return Model(a, b, c, d, residuals, sum(float(np.vdot(each, each)) for each in news))
+        innovations = (self._whitened(residuals[:, [i]], i) for i in range(len(c)))
+        return Model(a, b, c, d, residuals, sum(float(np.vdot(each, each)) for each in innovations))
 
     def _whitened(self, table: Array, output: int) -> Array:
         """The rows in which an output is known, less what the one before predicts of each."""
@@ -107,27 +113,27 @@ class OutputError:
 
     def _normal_equations(self, model: Model, drive: Array, through: Array) -> tuple[Array, Array]:
         """For the gains of `drive` on the states, and then those of `through` on each output."""
-        (samples, outputs), shared, own = (
-            self.y.shape,
-            drive.shape[1] * len(model.a),
-            through.shape[1],
+        samples, outputs = self.y.shape
+        shared, per_output = drive.shape[1] * len(model.a), through.shape[1]
+        gram, gradient = (
+            np.zeros((shared + outputs * per_output,) * 2),
+            np.zeros(shared + outputs * per_output),
         )
-        gram, gradient = np.zeros((shared + outputs * own,) * 2), np.zeros(shared + outputs * own)
         for output in range(outputs):
-            # How an output answers a push on each state is the state of the transposed system.
-            answers = accumulate(model.a.T, drive[:, :, None] * model.c[output])
-            columns = answers.reshape(samples, shared), through, model.residuals[:, [output]]
+            # An output's response to an input on each state is the state of the transposed system.
+            responses = accumulate(model.a.T, drive[:, :, None] * model.c[output])
+            columns = responses.reshape(samples, shared), through, model.residuals[:, [output]]
             table = self._whitened(np.hstack(columns), output)
             products = kernels.scatter(table, np.zeros((1, table.shape[1])))
-            places = np.r_[:shared, shared + output * own + np.arange(own)]
-            gram[np.ix_(places, places)] += products[:-1, :-1]
-            gradient[places] += products[:-1, -1]
+            indices = np.r_[:shared, shared + output * per_output + np.arange(per_output)]
+            gram[np.ix_(indices, indices)] += products[:-1, :-1]
+            gradient[indices] += products[:-1, -1]
         return gram, gradient
 
     def _split(self, step: Array, order: int, drives: int) -> tuple[Array, Array]:
         shared, outputs = order * drives, self.y.shape[1]
-        own = (len(step) - shared) // outputs
-        return step[:shared].reshape(drives, order).T, step[shared:].reshape(outputs, own)
+        per_output = (len(step) - shared) // outputs
+        return step[:shared].reshape(drives, order).T, step[shared:].reshape(outputs, per_output)
 
     @property
     def _fastest(self) -> float:

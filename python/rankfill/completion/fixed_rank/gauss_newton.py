@@ -11,12 +11,13 @@ import numpy as np
 
 from rankfill import checks
 from rankfill.checks import Array
-from rankfill.completion.fixed_rank.variable_projection import Projection
+from rankfill.completion.fixed_rank.variable_projection import VariableProjection
 from rankfill.completion.problem import Estimate, Options, open_problem
 from rankfill.completion.ridge.alternation import Alternation
 from rankfill.completion.spectral import fill_rank, spectral_norm
 from rankfill.iteration import Loop
 from rankfill.linalg import LowRank
+from rankfill.linalg.levenberg_marquardt import LevenbergMarquardt
 from rankfill.model import Fit
 from rankfill.observations import Entries
 
@@ -56,10 +57,8 @@ def gauss_newton(
     """
     importlib.import_module("scipy.linalg")  # now, so that its BLAS is held to one thread too
     with open_problem("gauss_newton", data, options) as problem:
-        rank, flipped = (
-            problem.checked_rank(rank),
-            problem.data.shape[0] > problem.data.shape[1],
-        )
+        rank = problem.checked_rank(rank)
+        flipped = problem.data.shape[0] > problem.data.shape[1]  # steps move the shorter factor
         entries = replace(problem, dtype=np.dtype(np.float64)).entries
         start = problem.start().low_rank.astype(np.float64).leading(rank)
         if start.rank < rank:
@@ -92,27 +91,34 @@ def _anneal(entries: Entries, x: LowRank, rank: int, rng: np.random.Generator) -
     return fill_rank(entries, Estimate(x), rank, rng).low_rank
 
 
+def _optimizer(damping: float) -> LevenbergMarquardt:
+    return LevenbergMarquardt(damping, least=1e-14, most=1e6)
+
+
 def _search(
     entries: Entries, first: Array, restarts: int, loop: Loop, rng: np.random.Generator
-) -> Projection:
+) -> VariableProjection:
     tol, floor = loop.controls.tol, 100 * entries.rounding(np.float64)
-    best = current = Projection(entries, first)
-    record, damping = math.inf, 1e-2  # the least loss at which a start has ended
+    best = current = VariableProjection(entries, first)
+    optimizer = _optimizer(1e-2)
+    record = math.inf  # the least loss at which a start has ended
     steps, crossings = 0, 3
     for _ in loop:
         before, steps = current.loss, steps + 1
-        current, damping = current.step(damping)
+        current = current.step(optimizer)
         best = min(best, current, key=lambda each: each.loss)
         done = 0.5 * best.loss <= floor
-        # A start that is still behind after so long is crawling along a valley that leads nowhere.
+        stalled = before - current.loss <= tol * before
+        # A start that is still above an earlier one after so many steps will not overtake it.
         hopeless = steps > 100 and current.loss > 1.01 * record
-        if tol > 0 and not done and (hopeless or before - current.loss <= tol * before):
+        if tol > 0 and not done and (hopeless or stalled):
             if not hopeless and crossings and (beyond := current.across_infinity()):
-                current, damping, crossings = beyond, 1e-9, crossings - 1
+                current, optimizer, crossings = beyond, _optimizer(1e-9), crossings - 1
             elif restarts == 0 or abs(current.loss - record) <= 100 * tol * current.loss:
                 done = True
             else:
                 restarts, steps, record = restarts - 1, 0, min(record, current.loss)
-                current, damping = Projection(entries, rng.standard_normal(first.shape)), 1.0
+                current = VariableProjection(entries, rng.standard_normal(first.shape))
+                optimizer = _optimizer(1.0)
         loop.record(0.5 * best.loss, 0.0 if done else math.inf)
     return best

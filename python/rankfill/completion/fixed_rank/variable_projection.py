@@ -10,12 +10,16 @@ import numpy as np
 from rankfill import kernels, lapack
 from rankfill.checks import Array
 from rankfill.linalg.conjugate_gradients import conjugate_gradients
+from rankfill.linalg.levenberg_marquardt import LevenbergMarquardt
 from rankfill.observations import Entries
 
 _MOST_DENSE = 1500  # unknowns
 
+# From the right-hand side and the damping to the step, or to None if the system is singular.
+_Solve = Callable[[Array, float], Array | None]
 
-class Projection:
+
+class VariableProjection:
     """An orthonormal left factor, with the right factor that fits best."""
 
     def __init__(self, entries: Entries, left: Array) -> None:
@@ -24,27 +28,24 @@ class Projection:
         entries.T.solve_rows(self.right, self.left, np.zeros(len(self.right)))
         self.loss = entries.loss(self.left, self.right)
 
-    def step(self, damping: float) -> tuple[Projection, float]:
-        """A point with a lower loss, or this one if there is none; and the damping to try next.
-
-        `damping` is relative to the mean curvature.
-        """
-        descent = self.entries.residual_product(self.left, self.right, self.right)
-        if not descent.any():
-            return self, damping
-        scale = self.entries.density * float(np.vdot(self.right, self.right)) / self.left.shape[1]
+    def step(self, optimizer: LevenbergMarquardt) -> VariableProjection:
+        """A point with a lower loss, or this one if there is none."""
+        negative_gradient = self.entries.residual_product(self.left, self.right, self.right)
+        if not negative_gradient.any():
+            return self
+        rank = self.left.shape[1]
+        mean_curvature = self.entries.density * float(np.vdot(self.right, self.right)) / rank
         inverses = inverse_grams(self.entries.T, self.left, 0.0)
-        solve = (
-            self._dense(inverses) if self.left.size <= _MOST_DENSE else self._iterative(inverses)
-        )
-        while damping < 1e6:
-            trial = Projection(self.entries, self.left + solve(descent, damping * scale))
-            if trial.loss < self.loss:
-                return trial, max(damping / 10, 1e-14)
-            damping *= 10
-        return self, 1e-2
+        solver = self._dense if self.left.size <= _MOST_DENSE else self._iterative
+        solve = solver(inverses)
 
-    def across_infinity(self) -> Projection | None:
+        def moved(damping: float) -> VariableProjection | None:
+            move = solve(negative_gradient, damping * mean_curvature)
+            return None if move is None else VariableProjection(self.entries, self.left + move)
+
+        return optimizer.step(self, moved)
+
+    def across_infinity(self) -> VariableProjection | None:
         """The point just beyond the one that this is stuck before, if there is such.
 
         Where the left factor nearly loses rank on a column's entries, that column's factor runs off
@@ -57,46 +58,44 @@ class Projection:
         ratios = sizes / (np.hypot(means, deviations) + 1e-100)
         if ratios.max() < 4:
             return None
-        way, column = np.zeros_like(self.right), ratios.argmax()
-        way[column] = self.right[column] / np.linalg.norm(self.right[column])
-        flip = self.entries.blank().residual_product(self.left, way, way)
-        return Projection(self.entries, self.left + 3 / self.entries.mean_weight * flip)
+        direction, column = np.zeros_like(self.right), ratios.argmax()
+        direction[column] = self.right[column] / np.linalg.norm(self.right[column])
+        flip = self.entries.blank().residual_product(self.left, direction, direction)
+        return VariableProjection(self.entries, self.left + 3 / self.entries.mean_weight * flip)
 
-    def _dense(self, inverses: Array) -> Callable[[Array, float], Array]:
+    def _dense(self, inverses: Array) -> _Solve:
         from scipy.linalg import cho_factor, cho_solve
 
         hessian = self.entries.reduced_hessian(
             self.left, self.right, inverses.reshape(len(inverses), -1)
         )
 
-        def solve(descent: Array, damping: float) -> Array:
+        def solve(rhs: Array, damping: float) -> Array | None:
             damped = hessian.copy()
             damped.flat[:: len(damped) + 1] += damping
             try:
                 factor = cho_factor(damped.T, lower=True, overwrite_a=True, check_finite=False)
             except np.linalg.LinAlgError:  # too little damping for the rounding in it
-                return np.zeros_like(descent)
-            return np.asarray(
-                cho_solve(factor, descent.ravel(), check_finite=False).reshape(descent.shape)
-            )
+                return None
+            return np.asarray(cho_solve(factor, rhs.ravel(), check_finite=False).reshape(rhs.shape))
 
         return solve
 
-    def _iterative(self, inverses: Array) -> Callable[[Array, float], Array]:
+    def _iterative(self, inverses: Array) -> _Solve:
         left, right, blank = self.left, self.right, self.entries.blank()
 
         def hessian_times(move: Array) -> Array:
-            # The right factor answers a move D of the left by fitting U E' to -D V'.
-            answer = _each(inverses, blank.T.residual_product(right, move, left))
+            # When the left factor moves by D, the right one moves by E, which fits U E' to -D V'.
+            right_move = _each(inverses, blank.T.residual_product(right, move, left))
             return -blank.residual_product(
-                np.hstack([move, left]), np.hstack([right, answer]), right
+                np.hstack([move, left]), np.hstack([right, right_move]), right
             )
 
-        def solve(descent: Array, damping: float) -> Array:
+        def solve(rhs: Array, damping: float) -> Array:
             blocks = inverse_grams(self.entries, right, damping)
             return conjugate_gradients(
                 lambda move: hessian_times(move) + damping * move,
-                descent,
+                rhs,
                 lambda r: _each(blocks, r),
                 0.02,
                 200,
