@@ -81,9 +81,10 @@ class Progress:
 
     def __init__(self, name: str, wanted: bool | None) -> None:
         on_terminal = sys.stderr is not None and sys.stderr.isatty()
-        delay = (
-            0.0 if wanted else _SECONDS_BEFORE_BAR if wanted is None and on_terminal else math.inf
-        )
+        if wanted is None:
+            delay = _SECONDS_BEFORE_BAR if on_terminal else math.inf
+        else:
+            delay = 0.0 if wanted else math.inf
         self._name, self._due, self._count = name, time.monotonic() + delay, 0
         self._bar: Any = None
 

@@ -70,6 +70,12 @@ def test_holes(rng):
     assert error(full.transform(holed), full.scores) < 0.6 * error(means, full.scores)
 
 
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_sample_of_nothing_but_holes_lies_at_the_mean(rng, count):
+    scores = rf.pca(rng.normal(size=(20, 4)), count).transform(np.full((1, 4), np.nan))
+    assert_allclose(scores, np.zeros((1, count)), atol=1e-12, strict=True)
+
+
 def test_columns_are_matched_by_name(rng):
     frame = pd.DataFrame(rng.normal(size=(20, 3)), columns=list("abc"))
     found = rf.pca(frame, 2)

@@ -33,11 +33,11 @@ class Diagnosis:
     rule_of_thumb : int
         n r log n, for the longer side n: about what the guarantees for random patterns ask for.
     thin_rows, thin_cols : array
-        The labels or positions of the lines that have fewer than `rank` entries.
+        The labels or positions of the rows and columns that have fewer than `rank` entries.
     n_components, row_components, col_components
-        The connected parts of the pattern, and each line's. An empty line is a part of its own.
+        The connected parts of the pattern, and that of each row and column. An empty one is its own part.
     coherence : (float, float)
-        Of the fitted row and column spaces, from 1 for evenly spread to side / rank for one line.
+        Of the fitted row and column spaces, from 1 if all rows weigh alike to rows / rank for one alone.
     """
 
     verdict: str
@@ -90,11 +90,11 @@ def diagnose(
     """
     with open_problem("diagnose", data, Options(n_threads=n_threads, backend=backend)) as problem:
         known = problem.data.without_zero_weights()
-        with warnings.catch_warnings(action="ignore"):  # empty lines are reported below
+        with warnings.catch_warnings(action="ignore"):  # empty rows and columns are reported below
             fit = complete(known, rank=rank, max_iter=30, progress=False)
         rank = max(fit.rank, 1) if rank is None else problem.checked_rank(rank)
         (m, n), entries = known.shape, Entries.of(known.csr._replace(weights=None), known.dtype)
-        thin = [np.flatnonzero(side.counts() < rank) for side in (entries, entries.T)]
+        thin = [np.flatnonzero(each.counts() < rank) for each in (entries, entries.T)]
         count, parts = _components(known)
         freedom, longer = rank * (m + n - rank), max(m, n)
         rule = math.ceil(longer * rank * math.log(longer))
@@ -103,10 +103,11 @@ def diagnose(
             for x in (fit.u, fit.vt.T)
         )
         faults = _faults(known, entries, rank, thin, count, freedom)
-        doubts = [] if faults else _doubts(known, rank, freedom, rule, max(rows, cols))
+        concerns = [] if faults else _concerns(known, rank, freedom, rule, max(rows, cols))
+        verdict = "borderline" if concerns else "determined"
         return Diagnosis(
-            "undetermined" if faults else "borderline" if doubts else "determined",
-            faults or doubts or ["the entries tie every hole to the rest"],
+            "undetermined" if faults else verdict,
+            faults or concerns or ["the entries tie every hole to the rest"],
             rank,
             len(known),
             freedom,
@@ -124,10 +125,10 @@ def _components(known: Observations) -> tuple[int, Array]:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    (m, n), index = known.shape, known.csr
-    offsets = np.pad(index.offsets, (0, n), "edge")
+    (m, n), csr = known.shape, known.csr
+    offsets = np.pad(csr.offsets, (0, n), "edge")
     graph = csr_array(
-        (np.ones(len(known), bool), index.columns + np.int64(m), offsets), (m + n, m + n)
+        (np.ones(len(known), bool), csr.columns + np.int64(m), offsets), (m + n, m + n)
     )
     count, parts = connected_components(graph, directed=False)
     return int(count), parts
@@ -139,9 +140,9 @@ def _faults(
     faults = []
     if len(known) < freedom:
         faults.append(f"{len(known):,} entries cannot fix {freedom:,} degrees of freedom")
-    for axis, lines in zip((known.row_axis, known.col_axis), thin, strict=True):
-        if len(lines):
-            faults.append(f"too few entries, under {rank}, in {axis.listing(lines)}")
+    for axis, indices in zip((known.row_axis, known.col_axis), thin, strict=True):
+        if len(indices):
+            faults.append(f"too few entries, under {rank}, in {axis.listing(indices)}")
     if parts > 1 and rank > 0:
         faults.append(
             f"the pattern falls into {parts:,} parts, and nothing can be inferred across them"
@@ -170,15 +171,19 @@ def _free_directions(entries: Entries, rank: int) -> int:
     return int(np.count_nonzero(values < 1e-8 * entries.counts().max())) - rank**2
 
 
-def _doubts(known: Observations, rank: int, freedom: int, rule: int, coherence: float) -> list[str]:
+def _concerns(
+    known: Observations, rank: int, freedom: int, rule: int, coherence: float
+) -> list[str]:
     if rank <= 1 or len(known) == math.prod(known.shape):
         return []
-    doubts = []
+    concerns = []
     if len(known) < min(2 * freedom, rule):
-        doubts.append(
+        concerns.append(
             f"there are only {len(known) / freedom:.2f} entries for each degree of "
             "freedom; try gauss_newton"
         )
     if coherence > 30 and len(known) < coherence * rule / 10:
-        doubts.append("a few lines carry whole directions, which their few entries may miss")
-    return doubts
+        concerns.append(
+            "a few rows or columns carry whole directions, which their few entries may miss"
+        )
+    return concerns

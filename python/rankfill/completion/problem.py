@@ -281,5 +281,5 @@ def warn_of_empty_lines(
     data: Observations, entries: Entries, sides: Sequence[bool] = (True, True)
 ) -> None:
     chosen = compress([(data.row_axis, entries), (data.col_axis, entries.T)], sides)
-    counts = ((axis, side.counts()) for axis, side in chosen)
+    counts = ((axis, each.counts()) for axis, each in chosen)
     warn_of_empty(counts, "only baseline values are predicted there")

@@ -21,7 +21,7 @@ def spectral_norm(entries: Entries, dtype: DTypeLike, tol: float) -> float:
 def fill_rank(entries: Entries, start: Estimate, rank: int, rng: np.random.Generator) -> Estimate:
     """Give `start` its `rank` live directions, taking new ones from a rough SVD of its residual.
 
-    Sweeps revive a direction that has nearly died only slowly, so it is replaced.
+    A direction that has nearly vanished grows back only slowly, so it is replaced.
     """
     s = start.low_rank.s
     kept = start.low_rank.leading(min(rank, int(np.count_nonzero(s > 1e-3 * s.max(initial=0)))))
@@ -55,6 +55,7 @@ def follow_triplets(
     A few steps keep up with it, and what they miss the next call makes good.
     """
     small = min(operator.base.shape) <= max(100, 3 * k)
-    steps, seed = 1000 if small else 2 if guesses.shape[1] >= k - 1 else 8, int(rng.integers(2**63))
+    steps_if_large = 2 if guesses.shape[1] >= k - 1 else 8
+    steps, seed = 1000 if small else steps_if_large, int(rng.integers(2**63))
     u, s, v, _, _ = kernels.truncated_svd(operator, k, -1.0, 0.0, steps, guesses, seed)
     return LowRank(u, s, v.T)

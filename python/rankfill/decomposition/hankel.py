@@ -85,8 +85,8 @@ def split_signal(
         # Tones of one strength share their vectors. A shift by one sample tells their frequencies apart.
         for each in mixed:
             shift = left[:-1, each].T @ left[1:, each]
-            turn = lapack.eigh(shift + shift.T)[1][:, ::-1]
-            left[:, each], right[:, each] = left[:, each] @ turn, right[:, each] @ turn
+            rotation = lapack.eigh(shift + shift.T)[1][:, ::-1]
+            left[:, each], right[:, each] = left[:, each] @ rotation, right[:, each] @ rotation
         if not mixed:
             break
     parts = np.array([series[list(each)].sum(axis=0) for each in chosen]).reshape(-1, len(x)) * unit
@@ -108,9 +108,9 @@ class _Hankel:
     def matmat(self, block: Array) -> Array:
         """Row i of the product is sum_j x[i + j] block[j]; the same serves the transpose."""
         with self._fft.set_workers(kernels.thread_count() if block.size > 20_000 else 1):
-            lines = np.zeros((block.shape[1], self._size))
-            lines[:, : len(block)] = block.T
-            spectra = self._fft.rfft(lines)
+            padded = np.zeros((block.shape[1], self._size))
+            padded[:, : len(block)] = block.T
+            spectra = self._fft.rfft(padded)
             np.multiply(np.conjugate(spectra, out=spectra), self._spectrum, out=spectra)
             product = self._fft.irfft(spectra, self._size, overwrite_x=True)
         return np.asarray(product[:, : len(self.counts) - len(block) + 1].T)
@@ -126,9 +126,9 @@ class _Hankel:
         (m, n), ranks = self.shape, np.arange(1, len(s) + 1)
         rest = np.maximum(self._energy - np.cumsum(s**2), 1e-14 * self._energy)
         variance = rest / (np.maximum(min(m, n) - ranks, 1) * max(m, n))
-        # Noise peaks as its periodogram does, which has about min(m, n) independent lines.
-        edge = variance * max(m, n) * (1 + min(m, n) / max(m, n) * (np.log(m + n) + 4))
-        clear = (s**2 > 1.5 * edge) & (ranks <= max(1, min(m, n) // 2))
+        # Noise peaks as its periodogram does, which has about min(m, n) independent frequencies.
+        threshold = variance * max(m, n) * (1 + min(m, n) / max(m, n) * (np.log(m + n) + 4))
+        clear = (s**2 > 1.5 * threshold) & (ranks <= max(1, min(m, n) // 2))
         return int(ranks[clear].max(initial=0))
 
 

@@ -15,9 +15,8 @@ from rankfill.linalg import direct
 from rankfill.linalg.factors import leading_signs
 from rankfill.observations.adapters.tables import Labels
 
-_NULL = (
-    1e-10  # a share of the largest eigenvalue of a scatter, in units of the variables' own spread
-)
+# A share of the largest eigenvalue of a scatter, in units of the variables' standard deviations.
+_NULL = 1e-10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,9 +124,9 @@ def lda(
     priors = counts / m if priors is None else _checked_priors(priors, len(classes))
     with kernels.use(backend, n_threads):
         samples, means = Samples(cells), _class_means(cells, groups, counts)
-        spread = np.sqrt(samples.squares / m)
-        spread[spread <= 1e-14 * np.abs(samples.mean)] = 0
-        whitener = _Whitener(cells, groups, means, spread)
+        deviations = np.sqrt(samples.squares / m)
+        deviations[deviations <= 1e-14 * np.abs(samples.mean)] = 0
+        whitener = _Whitener(cells, groups, means, deviations)
         between = (means - priors @ means) * np.sqrt(priors)[:, None]
         share = whitener.choose(shrinkage, between)
         root = whitener.inverse_root(share, between)
@@ -140,27 +139,27 @@ def lda(
 
 
 class _Whitener:
-    """The pooled covariance within classes, as eigenpairs in units of each variable's spread."""
+    """The pooled covariance within classes, as eigenpairs in units of each variable's deviation."""
 
-    def __init__(self, cells: Array, groups: Array, means: Array, spread: Array) -> None:
+    def __init__(self, cells: Array, groups: Array, means: Array, deviations: Array) -> None:
         (m, n), self.freedom = cells.shape, len(cells) - len(means)
         if m >= n:
             scatter = kernels.scatter(cells, means, groups) / self.freedom
-            own = np.sqrt(scatter.diagonal())
+            within = np.sqrt(scatter.diagonal())
         else:
             centred = (cells - means[groups]) / np.sqrt(self.freedom)
-            own = np.linalg.norm(centred, axis=0)
-        # A variable that is constant within each class has only its overall spread to go by.
-        units = np.where(own > 1e-10 * spread, own, spread)
-        self.scale = np.divide(1, units, out=np.zeros(n), where=spread > 0)
+            within = np.linalg.norm(centred, axis=0)
+        # A variable that is constant within each class has only its overall deviation to go by.
+        units = np.where(within > 1e-10 * deviations, within, deviations)
+        self.scale = np.divide(1, units, out=np.zeros(n), where=deviations > 0)
         if m >= n:
             values, vectors = lapack.eigh(scatter * self.scale * self.scale[:, None])
         else:
-            s, vectors = direct.right_side(centred * self.scale, m, -1.0, 1e-5)
+            s, vectors = direct.right_singular(centred * self.scale, m, -1.0, 1e-5)
             values = s**2
         live = values > _NULL * values.max()
         self.values, self.vectors = values[live], vectors[:, live]
-        self.size = max(int(np.count_nonzero(spread)), 1)
+        self.size = max(int(np.count_nonzero(deviations)), 1)
 
     def choose(self, shrinkage: float | str | None, between: Array) -> float:
         if not isinstance(shrinkage, str) and shrinkage is not None:

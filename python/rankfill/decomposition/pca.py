@@ -14,6 +14,8 @@ from numpy.typing import DTypeLike
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.completion.bayes.complete import complete
+from rankfill.completion.building_blocks import solve_rows
+from rankfill.decomposition.holes import fill_incomplete_rows
 from rankfill.decomposition.inputs import in_column_order, refuse_infinite, whole_matrix
 from rankfill.decomposition.samples import Samples
 from rankfill.linalg.svd import Iteration
@@ -77,7 +79,9 @@ class PrincipalComponents:
             raise ValueError(f"X has {X.shape[1]} columns, but the fit has {width}")
         samples = Samples(X)
         if not samples.finite:
-            samples = Samples(self._filled(X))
+            refuse_infinite("X", X)
+            fill = self._conditional_means if self.filler is None else self.filler.transform
+            samples = Samples(fill_incomplete_rows(X, fill))
         return samples.project(self.mean, weights)
 
     def inverse_transform(self, scores: Any) -> Array:
@@ -86,24 +90,15 @@ class PrincipalComponents:
             raise ValueError(f"scores has {scores.shape[1]} columns, not {self.n_components}")
         return np.asarray(self.mean + scores @ (self.components * self.scale), scores.dtype)
 
-    def _filled(self, X: Array) -> Array:
-        refuse_infinite("X", X)
-        filled, wanting = X.copy(), np.flatnonzero(np.isnan(X).any(axis=1))
-        if self.filler is not None:
-            filled[wanting] = self.filler.transform(X[wanting])
-            return filled
-        # The holes' expected values, if what the components leave out is noise of one size.
+    def _conditional_means(self, X: Array) -> Array:
+        """The holes' expected values, if what the components leave out is noise of one size."""
         loadings, (k, width) = self.loadings.astype(np.float64), self.components.shape
         rest = (self.total_variance - self.explained_variance.sum()) / max(width - k, 1)
         noise = max(rest, 1e-10 * self.total_variance) or 1.0
         loadings *= np.sqrt(np.maximum(1 - noise / np.maximum(self.explained_variance, noise), 0))
-        cells = (X[wanting] - self.mean) / self.scale
-        known = kernels.csr_of_cells(cells, ~np.isnan(cells), None)
-        hidden = np.zeros((len(cells), k))
-        kernels.solve_rows(known, hidden, loadings, np.full(len(cells), noise))
-        guesses = self.mean + self.scale * (hidden @ loadings.T)
-        filled[wanting] = np.where(np.isnan(cells), guesses, X[wanting])
-        return filled
+        latent = solve_rows((X - self.mean) / self.scale, loadings, noise)
+        expected = self.mean + self.scale * (latent @ loadings.T)
+        return np.where(np.isnan(X), expected, X)
 
 
 def pca(
@@ -124,7 +119,7 @@ def pca(
     X : array, DataFrame or SciPy sparse matrix
         A sparse matrix is centred without being made dense, and its absent entries are zeros. Holes
         (NaN, masked cells, or what `Observations` lack) are filled by `complete`, and the variances
-        allow for the doubt that remains in them.
+        include the predictive variance of the fills.
     n_components : int, float or None
         A count; a share of the variance to explain, between 0 and 1; or all.
     standardize : bool
@@ -158,21 +153,23 @@ def analyse(
     samples, (m, n) = Samples(X, dtype), X.shape
     if m < 2:
         raise ValueError(f"pca needs at least 2 samples, but X has {m}")
-    doubt = np.zeros(n)
+    hole_variances = np.zeros(n)
     if not samples.finite:
         refuse_infinite("X", X)
         filler = complete(X, random_state=random_state)
-        samples, doubt = Samples(filler.fill()), _doubt(filler, np.isnan(X))
+        samples, hole_variances = Samples(filler.fill()), _hole_variances(filler, np.isnan(X))
         filler = replace(filler, data=None)
-    mean, variances, scale = samples.mean, samples.squares / (m - 1) + doubt, np.ones(n)
+    mean, variances, scale = samples.mean, samples.squares / (m - 1) + hole_variances, np.ones(n)
     if standardize:
         scale = np.sqrt(np.where(variances > 0, variances, 1))
-        samples, variances, doubt = samples.scaled(scale), variances / scale**2, doubt / scale**2
+        samples = samples.scaled(scale)
+        variances = variances / scale**2
+        hole_variances = hole_variances / scale**2
     total = float(variances.sum())
 
     def explained(s: Array, vt: Array) -> Array:
-        own = np.square(s, dtype=np.float64) / (m - 1)
-        return np.asarray(own if filler is None else own + vt**2 @ doubt)
+        of_fill = np.square(s, dtype=np.float64) / (m - 1)
+        return np.asarray(of_fill if filler is None else of_fill + vt**2 @ hole_variances)
 
     count = _counter(n_components, min(m, n), lambda s, vt: explained(s, vt) / (total or 1.0))
     found, s, vt = samples.components(count, Iteration.of(tol, 1000, random_state), scores)
@@ -196,12 +193,14 @@ def _counter(
 
     def count(s: Array, vt: Array) -> int | None:
         enough = int(np.searchsorted(np.cumsum(shares(s, vt)), share, side="right")) + 1
-        return 1 if not s.any() else enough if enough <= len(s) else None
+        if not s.any():
+            return 1
+        return enough if enough <= len(s) else None
 
     return count
 
 
-def _doubt(fit: Fit, holes: Array) -> Array:
+def _hole_variances(fit: Fit, holes: Array) -> Array:
     """For each variable, the variance that its holes lost by being filled with their expectations."""
     assert isinstance(fit.fold_in, Posterior)
     rows, cols = np.nonzero(holes)

@@ -43,9 +43,9 @@ class Samples:
 
     def _sparse_moments(self) -> tuple[Array, Array]:
         m, by_cols = self.data.shape[0], self.data.format == "csc"
-        index = borrowed_csr(self.data.T if by_cols else self.data)
+        csr = borrowed_csr(self.data.T if by_cols else self.data)
         if by_cols:
-            counts, means, deviations = kernels.summarize_rows(index)
+            counts, means, deviations = kernels.summarize_rows(csr)
             mean = means * counts / m
             squares = counts * (deviations**2 + (means - mean) ** 2) + (m - counts) * mean**2
         else:
@@ -79,8 +79,8 @@ class Samples:
     def project(self, centre: Array | None, weights: Array) -> Array:
         """(X - centre) weights"""
         if self.sparse:
-            index = borrowed_csr(self.data.tocsr())
-            product = kernels.sparse_product(index, weights.astype(self.dtype))
+            csr = borrowed_csr(self.data.tocsr())
+            product = kernels.sparse_product(csr, weights.astype(self.dtype))
         elif centre is not None and self._dwarfs(centre):
             return np.ascontiguousarray(kernels.multiply(self._minus(centre), weights))
         else:
@@ -101,7 +101,7 @@ class Samples:
         k = count if isinstance(count, int) else min(m, n, 16)
         while True:
             if not self.sparse and m >= n and direct.suits((m, n), k):
-                u, (s, v) = None, direct.right_side(self.data, k, -1.0, iteration.tol, centre)
+                u, (s, v) = None, direct.right_singular(self.data, k, -1.0, iteration.tol, centre)
                 vt = v.T
             else:
                 u, s, vt = self._triplets(k, iteration, centre)
@@ -127,8 +127,8 @@ class Samples:
 
     def _dwarfs(self, centre: Array) -> bool:
         """Whether subtracting the centre after a product, and not before it, would cost many digits."""
-        spread = math.sqrt(self.squares.sum() / self.data.shape[0])
-        return bool(np.linalg.norm(centre) > spread * (10 if self.dtype == np.float32 else 1000))
+        deviation = math.sqrt(self.squares.sum() / self.data.shape[0])
+        return bool(np.linalg.norm(centre) > deviation * (10 if self.dtype == np.float32 else 1000))
 
     def _minus(self, centre: Array) -> Array:
         return np.asarray(np.subtract(self.data, centre, out=np.empty_like(self.data)))

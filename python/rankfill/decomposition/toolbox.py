@@ -17,7 +17,7 @@ from rankfill.linalg.svd import Iteration, leading_triplets
 from rankfill.observations.adapters.sparse import is_sparse
 
 
-class Machine(TypedDict, total=False):
+class RuntimeOptions(TypedDict, total=False):
     n_threads: int | None
     backend: str | None
 
@@ -45,7 +45,7 @@ def approximate(
     error: float | None = None,
     tol: float = 1e-8,
     random_state: checks.RandomState = 0,
-    **machine: Unpack[Machine],
+    **runtime: Unpack[RuntimeOptions],
 ) -> Approximation:
     """The nearest matrix of a given rank (Eckart and Young), or the least rank within a relative error.
 
@@ -59,7 +59,7 @@ def approximate(
     """
     if (rank is None) == (error is None):
         raise ValueError("give either the rank or the allowed error")
-    with kernels.use(**machine):
+    with kernels.use(**runtime):
         cells, unit, total = _sparse(A) if is_sparse(A) else near_unit("A", A)
         most, dtype = min(cells.shape), checks.float_dtype(None, cells.dtype)
         allowed = 0.0 if error is None else checks.number("error", error) ** 2 * total
@@ -95,7 +95,7 @@ def _rest(cells: Any, found: LowRank, total: float) -> float:
     return kernels.largest_residuals(cells, *found.factors(), 0)[1]
 
 
-def denoise(A: Any, noise: float | None = None, **machine: Unpack[Machine]) -> Denoised:
+def denoise(A: Any, noise: float | None = None, **runtime: Unpack[RuntimeOptions]) -> Denoised:
     """Keep the singular values above the threshold that is optimal for white noise.
 
     That is 4 / sqrt(3) sqrt(n) times the noise for a square matrix (Gavish and Donoho 2014). Without
@@ -110,7 +110,7 @@ def denoise(A: Any, noise: float | None = None, **machine: Unpack[Machine]) -> D
     >>> result.low_rank.rank, round(result.noise, 1)
     (3, 1.0)
     """
-    with kernels.use(**machine):
+    with kernels.use(**runtime):
         cells = full_matrix("A", A).cells
         n, m = sorted(cells.shape)
         shape, rounding = n / m, 8 * float(np.finfo(cells.dtype).eps)
@@ -132,13 +132,13 @@ def denoise(A: Any, noise: float | None = None, **machine: Unpack[Machine]) -> D
     return Denoised(found.leading(rank), float(noise), factor * math.sqrt(m) * noise)
 
 
-def singular_values(A: Any, **machine: Unpack[Machine]) -> Array:
+def singular_values(A: Any, **runtime: Unpack[RuntimeOptions]) -> Array:
     """All of them, in float64, largest first. A sparse matrix is made dense."""
-    with kernels.use(**machine):
+    with kernels.use(**runtime):
         return direct.values(full_matrix("A", A).cells)
 
 
-def condition_number(A: Any, **machine: Unpack[Machine]) -> float:
+def condition_number(A: Any, **runtime: Unpack[RuntimeOptions]) -> float:
     """The largest singular value over the smallest, to six digits or more; infinite if that is zero.
 
     Examples
@@ -146,12 +146,12 @@ def condition_number(A: Any, **machine: Unpack[Machine]) -> float:
     >>> round(condition_number([[1, 0], [0, 50]]), 9)
     50.0
     """
-    with kernels.use(**machine):
+    with kernels.use(**runtime):
         s = direct.values(full_matrix("A", A).cells, 1e-6)
     return float(s[0]) / float(s[-1]) if s[-1] > 0 else math.inf
 
 
-def effective_rank(A: Any, method: str = "entropy", **machine: Unpack[Machine]) -> float:
+def effective_rank(A: Any, method: str = "entropy", **runtime: Unpack[RuntimeOptions]) -> float:
     """How many directions A really has. For the rank that explains a share of it, see `approximate`.
 
     Parameters
@@ -166,7 +166,7 @@ def effective_rank(A: Any, method: str = "entropy", **machine: Unpack[Machine]) 
     2.0
     """
     checks.choice("method", method, ("entropy", "stable", "numerical"))
-    with kernels.use(**machine):
+    with kernels.use(**runtime):
         cells = full_matrix("A", A).cells
         s = direct.values(cells, 1e-6)
     s = s[s > s[0] * max(cells.shape) ** 0.5 * 4 * np.finfo(cells.dtype).eps] / (s[0] or 1.0)

@@ -15,7 +15,7 @@ import numpy as np
 
 from rankfill import kernels
 from rankfill.distributed import tasks
-from rankfill.distributed.tasks import Beside, Opaque, Pass
+from rankfill.distributed.tasks import BlockArgument, Opaque, Pass
 from rankfill.kernels import Csr, Summary
 from rankfill.observations.rows import InOut, PerRow, Rows
 
@@ -24,7 +24,7 @@ R = TypeVar("R")
 
 @dataclass(frozen=True, eq=False)
 class DaskRows(Rows):
-    futures: Sequence[Any]  # of each block's index
+    futures: Sequence[Any]  # of each block's CSR
     edges: Sequence[int]
     share: int  # the blocks of one worker
 
@@ -45,7 +45,7 @@ class DaskRows(Rows):
     def require_here(self) -> None:
         raise ValueError(
             "this needs all the entries in one process, and they are on Dask workers; only als, "
-            "soft_impute, svd and complete run there, the last without features that add lines"
+            "soft_impute, svd and complete run there, the last without features that add rows or columns"
         )
 
     def run(self, step: Callable[..., R], *arguments: Any) -> R:
@@ -62,10 +62,10 @@ class DaskRows(Rows):
             result for result, _ in client.gather(client.map(tasks.header_of, made, pure=False))
         ]
         return tuple(
-            DaskRows.of(client.map(tasks.part_of, made, place=place, pure=False), parts)
+            DaskRows.of(client.map(tasks.part_of, made, index=index, pure=False), parts)
             if isinstance(parts[0], Csr)
             else _joined(parts)
-            for place, parts in enumerate(zip(*results, strict=True))
+            for index, parts in enumerate(zip(*results, strict=True))
         )
 
     def blocks(self) -> Iterator[Csr]:
@@ -91,19 +91,19 @@ class DaskRows(Rows):
         """The arguments are part of the tasks, so Dask can run any of them again."""
         client, given = self._client, [self, *arguments]
         stores = [each for each in given if isinstance(each, DaskRows)]
-        own: dict[int, Any] = {
+        per_row: dict[int, Any] = {
             at: each
             for at, each in enumerate(given)
             if isinstance(each, PerRow) and each.items is not None
         }
-        common = [
-            Beside(stores.index(each), each.header.shift, each.header.scale)
-            if isinstance(each, DaskRows)
-            else None
-            if isinstance(each, PerRow)
-            else each
-            for each in given
-        ]
+
+        def stand_in(argument: Any) -> Any:
+            if isinstance(argument, DaskRows):
+                header = argument.header
+                return BlockArgument(stores.index(argument), header.shift, header.scale)
+            return None if isinstance(argument, PerRow) else argument
+
+        common = [stand_in(each) for each in given]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(
@@ -115,7 +115,9 @@ class DaskRows(Rows):
                 client.submit(
                     tasks.run_block,
                     shared,
-                    Opaque({at: type(each)(each.items[first:last]) for at, each in own.items()}),
+                    Opaque(
+                        {at: type(each)(each.items[first:last]) for at, each in per_row.items()}
+                    ),
                     *(store.futures[block] for store in stores),
                     pure=False,
                 )

@@ -46,10 +46,8 @@ def from_dask(
 
     if not isinstance(frame, dask.dataframe.DataFrame):
         raise TypeError(f"from_dask needs a Dask DataFrame, not {type(frame).__name__}")
-    names, rule = (
-        Names(row, col, value, weights),
-        checks.choice("duplicates", duplicates, repeats.RULES),
-    )
+    names = Names(row, col, value, weights)
+    rule = checks.choice("duplicates", duplicates, repeats.RULES)
     used = list(dict.fromkeys(name for name in names if name is not None))
     for name in used:
         frames.index_of(frame.columns, name)
@@ -119,8 +117,8 @@ class LabelCounts(NamedTuple):
         def summed(axes: Sequence[Axis], counts: Sequence[Array]) -> tuple[Axis, Array]:
             whole = Axis.union(axes)
             total = np.zeros(whole.size, np.int64)
-            for axis, own in zip(axes, counts, strict=True):
-                total[axis.indices_in(whole)] += own
+            for axis, each in zip(axes, counts, strict=True):
+                total[axis.indices_in(whole)] += each
             return whole, total
 
         row_axes, row_counts, col_axes, col_counts = zip(*parts, strict=True)

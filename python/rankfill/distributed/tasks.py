@@ -23,10 +23,10 @@ class Opaque:
         self.content = content
 
 
-class Beside(NamedTuple):
-    """Stands for an argument that is a block too: the one at this place, in these units."""
+class BlockArgument(NamedTuple):
+    """Stands for an argument that is a block too: that of this store, in these units."""
 
-    place: int
+    store: int
     shift: float
     scale: float
 
@@ -35,7 +35,7 @@ class Pass(NamedTuple):
     """What all blocks share."""
 
     step: Callable[..., Any]
-    arguments: Sequence[Any]  # None in the places of each block's own
+    arguments: Sequence[Any]  # None where an argument is per row
     backend: str
     blocks: int  # on each worker
 
@@ -61,17 +61,17 @@ def aligned(value: Any) -> Any:
     return value
 
 
-def run_block(shared: Opaque, own: Opaque, *blocks: Csr) -> tuple[Any, list[Array]]:
+def run_block(shared: Opaque, per_row: Opaque, *blocks: Csr) -> tuple[Any, list[Array]]:
     """The step's result, and the arguments that it changed."""
     common: Pass = shared.content
     arguments, changed = list(common.arguments), []
-    for place, argument in own.content.items():
+    for index, argument in per_row.content.items():
         if isinstance(argument, InOut):
             changed.append(np.array(argument.items, order="C"))  # a task may be run again
-        arguments[place] = changed[-1] if isinstance(argument, InOut) else argument.items
-    for place, argument in enumerate(arguments):
-        if isinstance(argument, Beside):
-            arguments[place] = blocks[argument.place]._replace(
+        arguments[index] = changed[-1] if isinstance(argument, InOut) else argument.items
+    for index, argument in enumerate(arguments):
+        if isinstance(argument, BlockArgument):
+            arguments[index] = blocks[argument.store]._replace(
                 shift=argument.shift, scale=argument.scale
             )
     return on_worker_threads(
@@ -80,7 +80,7 @@ def run_block(shared: Opaque, own: Opaque, *blocks: Csr) -> tuple[Any, list[Arra
 
 
 def header_of(result: Any) -> Any:
-    """The same, with each index emptied of its entries."""
+    """The same, with each CSR emptied of its entries."""
     if isinstance(result, Csr):
         weights = None if result.weights is None else result.weights[:0].copy()
         return result._replace(
@@ -89,5 +89,5 @@ def header_of(result: Any) -> Any:
     return tuple(map(header_of, result)) if type(result) is tuple else result
 
 
-def part_of(result: tuple[Any, list[Array]], place: int) -> Any:
-    return result[0][place]
+def part_of(result: tuple[Any, list[Array]], index: int) -> Any:
+    return result[0][index]

@@ -70,7 +70,7 @@ def truncated_svd(
     while len(s) < k and s[-1] > floor:
         u, s, v = _leading_triplets(operator, count := min(k, 2 * count), seed)
     keep = min(k, int(np.count_nonzero(s > floor)) + 1)
-    u, v = (np.ascontiguousarray(side[:, :keep], operator.dtype) for side in (u, v))
+    u, v = (np.ascontiguousarray(vectors[:, :keep], operator.dtype) for vectors in (u, v))
     return Svd(u, s[:keep], v, np.zeros(keep), True)
 
 

@@ -31,14 +31,14 @@ def svd(a: Array, k: int, floor: float, tol: float) -> LowRank:
         u, s, vt = _lapack(a)
         k = min(k, int(np.count_nonzero(s > floor)))
         return LowRank(u[:, :k].astype(a.dtype), s[:k], vt[:k].astype(a.dtype))
-    s, v = right_side(a, k, floor, tol)
+    s, v = right_singular(a, k, floor, tol)
     k = min(k, int(np.count_nonzero(s > floor)))
     s, v = s[:k], v[:, :k]
     u = kernels.multiply(a, v / (s[0] if k and s[0] > 0 else 1))
     return LowRank(kernels.orthonormalize(u, a.dtype), s, v.T.astype(a.dtype))
 
 
-def right_side(
+def right_singular(
     a: Array, k: int, floor: float, tol: float, centre: Array | None = None
 ) -> tuple[Array, Array]:
     """``s, v`` of a - centre, in float64. All values are given, and the leading k meet `tol`."""
@@ -66,7 +66,7 @@ def values(a: Array, tol: float = 0.0) -> Array:
         if _resolves(s[-1], s[0], tol):
             return s
     if len(a) > 10 * a.shape[1]:
-        return right_side(a, a.shape[1], -1.0, 0.0)[0]
+        return right_singular(a, a.shape[1], -1.0, 0.0)[0]
     a = a.astype(np.float64, copy=False)
     found = _values_over_noise(a) if len(a) >= 2 * a.shape[1] >= 500 else None
     return lapack.svd(a, compute_uv=False) if found is None else found
@@ -117,8 +117,8 @@ def _refine(a: Array, origin: Array, v: Array) -> tuple[Array, Array]:
         gram += kernels.scatter(kernels.multiply(a[at : at + step] - origin, v), zeros)
     lengths = np.sqrt(gram.diagonal())
     units = np.where(lengths > 0, lengths, 1)
-    squares, turn = lapack.eigh(gram / units / units[:, None])
-    _, s, vt = lapack.svd((turn * np.sqrt(np.maximum(squares, 0))).T * lengths)
+    squares, rotation = lapack.eigh(gram / units / units[:, None])
+    _, s, vt = lapack.svd((rotation * np.sqrt(np.maximum(squares, 0))).T * lengths)
     return s, v @ vt.T
 
 

@@ -165,7 +165,7 @@ def _in_single_precision(
     removed = 0 if centre is None else np.linalg.norm(centre) * np.sqrt(A.shape[0])
     if not (found.converged and found.s[-1] > 1e-3 * max(found.s[0], removed) + 1e-25):
         return None
-    u, v = (kernels.orthonormalize(side, np.float64) for side in (found.u, found.v))
+    u, v = (kernels.orthonormalize(vectors, np.float64) for vectors in (found.u, found.v))
     return LowRank(u, found.s, v.T)
 
 

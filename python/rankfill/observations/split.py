@@ -1,4 +1,4 @@
-"""Holding entries out, by lots that do not depend on their order or on where they are held."""
+"""Holding entries out, by a hash that does not depend on their order or on where they are held."""
 
 from __future__ import annotations
 

@@ -71,16 +71,16 @@ def before_after(
     (m, n), depth = first.shape[:2], getattr(after, "dtype", None)
     photo = first.ndim == 3 or hasattr(after, "getbands") or depth in (np.uint8, np.uint16)
     if photo:  # white is 1, or the least number of bits that holds the image
-        tops = (np.nanmax(side, initial=0) for side in (first, second))
+        tops = (np.nanmax(each, initial=0) for each in (first, second))
         whites = [1 if top < 2 else max(255, 2 ** np.ceil(np.log2(top + 1)) - 1) for top in tops]
         whites = [max(whites)] * 2 if min(whites) > 1 else whites
         panels = [
-            np.nan_to_num(side / white).clip(0, 1)
-            for side, white in zip((first, second), whites, strict=True)
+            np.nan_to_num(each / white).clip(0, 1)
+            for each, white in zip((first, second), whites, strict=True)
         ]
     else:
         low, high = np.nanquantile(second, (0.01, 0.99), axis=0 if by_column else None)
-        panels = [(side - low) / np.where(high > low, high - low, 1) for side in (first, second)]
+        panels = [(each - low) / np.where(high > low, high - low, 1) for each in (first, second)]
     ax, gap = axes(ax, (8, min(max(4 * m / n, 2), 6) + 0.4) if photo else None), 0.03 * n
     colours = colormaps["gray" if photo else "viridis"].with_extremes(bad=FAINT)
     for panel, left in zip(panels, (0, n + gap), strict=True):

@@ -24,8 +24,8 @@ def summary(fit: Fit, data: Any = None) -> Figure:
     known = fit.data if data is None else as_observations(data)
     if known is None:
         raise ValueError("a saved fit does not hold the observed values; pass the data")
-    places = known.row_axis.indices_in(fit.row_axis), known.col_axis.indices_in(fit.col_axis)
-    predictor = fit.predictor.select_rows(places[0]).select_cols(places[1])
+    indices = known.row_axis.indices_in(fit.row_axis), known.col_axis.indices_in(fit.col_axis)
+    predictor = fit.predictor.select_rows(indices[0]).select_cols(indices[1])
     figure = Figure(figsize=(13, 8), layout="constrained")
     pattern, corner, agreement, values, run, last = figure.subplots(2, 3).flat
     figure.suptitle(textwrap.fill(repr(fit)[1:-1], 130))
@@ -33,7 +33,7 @@ def summary(fit: Fit, data: Any = None) -> Figure:
     spectrum(fit, values, color=MAIN)
     convergence(fit, run, color=MAIN)
 
-    rows, cols = (np.arange(min(side, _SHOWN)) for side in known.shape)
+    rows, cols = (np.arange(min(size, _SHOWN)) for size in known.shape)
     own_units = bool(np.any(fit.col_scale != 1))
     before, after = _corner(known), predictor.select_rows(rows).select_cols(cols).to_dense()
     before_after(before, np.where(np.isnan(before), after, before), corner, by_column=own_units)
@@ -43,7 +43,7 @@ def summary(fit: Fit, data: Any = None) -> Figure:
     i, j = known.rows[some], known.cols[some]
     measured, fitted = known.values[some], predictor.at(i, j)
     if own_units:
-        centres, scales = predictor.mean + predictor.col_bias[j], fit.col_scale[places[1]][j]
+        centres, scales = predictor.mean + predictor.col_bias[j], fit.col_scale[indices[1]][j]
         measured, fitted = (measured - centres) / scales, (fitted - centres) / scales
     _agreement(agreement, measured, fitted, ", standardised" * own_units)
     if fit.validation is not None:

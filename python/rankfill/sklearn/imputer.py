@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.completion import complete
+from rankfill.decomposition.holes import fill_incomplete_rows
 from rankfill.sklearn.projection import sound
 
 
@@ -69,11 +70,8 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
         table = self._table(X, reset=False)
-        filled, wanting = table.copy(), np.isnan(table).any(axis=1)
-        if wanting.any():
-            with kernels.use(n_threads=self.n_threads):
-                filled[wanting] = self.model_.transform(table[wanting])
-        return filled
+        with kernels.use(n_threads=self.n_threads):
+            return fill_incomplete_rows(table, self.model_.transform)
 
     def _table(self, X: Any, reset: bool) -> Array:
         dtypes = [np.float64, np.float32]

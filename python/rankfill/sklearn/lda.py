@@ -63,11 +63,9 @@ class LDA(ClassifierMixin, Projection):  # type: ignore[misc]
         options = {name: getattr(self, name) for name in ("shrinkage", "priors", "n_threads")}
         self.model_ = found = lda(X, y, self.n_components, **options)
         self.classes_, self.means_, self.priors_ = found.classes, found.class_means, found.priors
-        self.xbar_, self.scalings_, self.components_ = (
-            found.mean,
-            found.directions,
-            found.components,
-        )
+        self.xbar_ = found.mean
+        self.scalings_ = found.directions
+        self.components_ = found.components
         self.explained_variance_ratio_ = found.explained_variance_ratio
         weights, offsets = found.linear_rule()
         self.coef_, self.intercept_ = weights.T, offsets - found.mean @ weights

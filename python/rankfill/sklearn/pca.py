@@ -165,10 +165,8 @@ def _most_evident(variances: Array, m: int, n: int) -> int:
         raise ValueError('n_components="mle" needs at least as many samples as features')
     best, scores = np.maximum(variances, 1e-15 * variances[0] + 1e-300), [-math.inf]
     for k in range(1, min(n, int(np.count_nonzero(variances > 1e-15 * variances[0])) + 1)):
-        fitted, halves = (
-            np.append(best[:k], np.full(n - k, best[k:].mean())),
-            (n - np.arange(k)) / 2,
-        )
+        fitted = np.append(best[:k], np.full(n - k, best[k:].mean()))
+        halves = (n - np.arange(k)) / 2
         i, j = np.triu_indices(k, 1, n)
         with np.errstate(divide="ignore"):
             curvature = np.log(m * (best[i] - best[j]) * (1 / fitted[j] - 1 / fitted[i])).sum()

@@ -61,4 +61,6 @@ def sound(X: Any) -> Any:
 
 def tolerance(tol: float | None, solver: str) -> float:
     """Those who name one of scikit-learn's exact solvers get full precision."""
-    return tol if tol is not None else 1e-5 if solver in ("auto", "randomized") else 0.0
+    if tol is not None:
+        return tol
+    return 1e-5 if solver in ("auto", "randomized") else 0.0

@@ -68,10 +68,8 @@ class TruncatedSVD(Projection):
 
     def _fit(self, X: Any, scores: bool) -> Array:
         X = self._samples(X, True)
-        (m, n), solver = (
-            X.shape,
-            checks.choice("algorithm", self.algorithm, ("randomized", "arpack")),
-        )
+        m, n = X.shape
+        solver = checks.choice("algorithm", self.algorithm, ("randomized", "arpack"))
         if checks.integer("n_components", self.n_components, 1) > n:
             raise ValueError(f"n_components is {self.n_components}, but n_features = {n}")
         iteration = Iteration.of(tolerance(self.tol, solver), 1000, self.random_state)

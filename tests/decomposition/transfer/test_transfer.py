@@ -134,7 +134,7 @@ def test_scale(rng, dtype, factor):
     [
         ([[1, np.nan]], {}, r"X\[0, 1\] is nan"),
         (np.eye(3), {"source": rf.svd(np.ones((4, 2)), 1)}, "source has 4 rows"),
-        (np.eye(3), {"source": rf.svd(np.ones((2, 2)), 1), "rows": [1, 1]}, "two lines"),
+        (np.eye(3), {"source": rf.svd(np.ones((2, 2)), 1), "rows": [1, 1]}, "two rows"),
         (np.eye(3), {"source": rf.svd(np.ones((2, 2)), 1), "extra_rank": 3}, "between 0 and 2"),
         (np.tri(3), {"symmetric": True}, "mirror image"),
     ],

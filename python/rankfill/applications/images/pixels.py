@@ -53,7 +53,7 @@ def psnr(reference: Any, image: Any, peak: float | None = None) -> float:
     if truth.shape != estimate.shape:
         raise ValueError(f"the images differ in shape: {truth.shape} and {estimate.shape}")
     if (truth.dtype.kind == "f") != (estimate.dtype.kind == "f"):
-        low, high = sorted(float(np.abs(side).max()) for side in (truth, estimate))
+        low, high = sorted(float(np.abs(each).max()) for each in (truth, estimate))
         if 0 < low <= 1 and high > 30:
             raise ValueError("one image runs to 1 and the other to hundreds; put them on one scale")
     given = None if peak is None else checks.number("peak", peak)

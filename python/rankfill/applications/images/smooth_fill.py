@@ -20,8 +20,10 @@ def smooth_fill(image: Array, missing: Array) -> Array:
     height, width, channels = image.shape
     padding = (0, height % 2), (0, width % 2), (0, 0)
     sums, counts = (
-        np.pad(side, padding).reshape(-1, 2, (width + 1) // 2, 2, channels).sum((1, 3), image.dtype)
-        for side in (np.where(missing, 0, image), ~missing)
+        np.pad(array, padding)
+        .reshape(-1, 2, (width + 1) // 2, 2, channels)
+        .sum((1, 3), image.dtype)
+        for array in (np.where(missing, 0, image), ~missing)
     )
     coarse = smooth_fill(sums / np.maximum(counts, 1), counts == 0)
     start = np.where(missing, coarse.repeat(2, 0).repeat(2, 1)[:height, :width], image)
@@ -34,8 +36,8 @@ def smooth_fill(image: Array, missing: Array) -> Array:
 
 def laplacian(x: Array) -> Array:
     result = np.zeros_like(x)
-    for own, lines in ((result, x), (result.swapaxes(0, 1), x.swapaxes(0, 1))):
-        steps = lines[1:] - lines[:-1]
-        own[:-1] += steps
-        own[1:] -= steps
+    for target, source in ((result, x), (result.swapaxes(0, 1), x.swapaxes(0, 1))):
+        steps = source[1:] - source[:-1]
+        target[:-1] += steps
+        target[1:] -= steps
     return result

@@ -176,8 +176,8 @@ def _edges(distances: Any) -> tuple[Axis, Array, Array, Array]:
     rows, cols = known.row_labels, known.col_labels
     if rows is not None and cols is not None and rows.isin(cols).any():
         labels: Any = rows.append(cols.difference(rows, sort=False))
-        places, nodes = labels.get_indexer(cols), Axis("node", len(labels), labels)
-        return nodes, known.rows, places[known.cols], known.values.astype(np.float64)
+        indices, nodes = labels.get_indexer(cols), Axis("node", len(labels), labels)
+        return nodes, known.rows, indices[known.cols], known.values.astype(np.float64)
     if known.shape[0] != known.shape[1]:
         raise ValueError(
             "distances must be a square matrix, or three columns that list the edges, "

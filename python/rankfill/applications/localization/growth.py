@@ -26,17 +26,17 @@ def by_growth(graph: Graph, dim: int, rng: np.random.Generator) -> Array | None:
     x[placed] = scaling.by_paths(graph.among(placed, placed)[0], dim, rng)
     _relax(graph, x, placed, placed, 20)
     ages, settled = np.zeros(graph.size), placed.sum()
-    for turn in range(1, _MOST_ROUNDS):
+    for wave in range(1, _MOST_ROUNDS):
         if placed.all():
             return x
         nodes, positions = _next_nodes(graph, x, placed)
-        x[nodes], placed[nodes], ages[nodes] = positions, True, turn
+        x[nodes], placed[nodes], ages[nodes] = positions, True, wave
         # Errors would build up from each node to the next, so the newest are fitted together.
         if placed.sum() > 1.5 * settled:
             _relax(graph, x, placed, placed, 3)
             settled = placed.sum()
         else:
-            _relax(graph, x, placed, placed & (ages > turn - 3), 2)
+            _relax(graph, x, placed, placed & (ages > wave - 3), 2)
     return None
 
 
@@ -60,11 +60,14 @@ def _next_nodes(graph: Graph, x: Array, placed: Array) -> tuple[Array, Array]:
     offsets = x[old] - centres[rows]
     # |z - o|^2 = d^2 gives mean(o o') z = mean(o (|o|^2 - d^2)) / 2, and |z|^2 = mean(d^2 - |o|^2).
     excess = (offsets**2).sum(axis=1) - graph.lengths[crossing] ** 2
-    spreads, axes = lapack.eigh(means(offsets[:, :, None] * offsets[:, None]).reshape(-1, dim, dim))
+    variances, axes = lapack.eigh(
+        means(offsets[:, :, None] * offsets[:, None]).reshape(-1, dim, dim)
+    )
     z = np.einsum("nij,ni->nj", axes, means(offsets * excess[:, None] / 2))
-    z = np.where(spreads > 1e-9, z / np.maximum(spreads, 1e-9), 0)
+    z = np.where(variances > 1e-9, z / np.maximum(variances, 1e-9), 0)
     # Across the neighbours' plane the second equation is the steadier, and the first only gives the side.
-    firmness, sides = counts * spreads[:, 0] * (spreads[:, 0] > 1e-9), np.sign(z[:, 0])
+    firmness = np.where(variances[:, 0] > 1e-9, counts * variances[:, 0], 0)
+    signs = np.sign(z[:, 0])
     if firmness.any():
         chosen = firmness >= np.median(firmness[firmness > 0])
     else:  # the side away from the placed nodes, which would otherwise have been in reach
@@ -72,6 +75,6 @@ def _next_nodes(graph: Graph, x: Array, placed: Array) -> tuple[Array, Array]:
         behind = sums_by(
             near.row, (x[near.col] - x[old][near.row]) * placed[near.col, None], len(old)
         )
-        sides = np.where((means(behind) * axes[:, :, 0]).sum(axis=1) > 0, -1, 1)
-    z[:, 0] = sides * np.sqrt(np.maximum(-means(excess)[:, 0] - (z[:, 1:] ** 2).sum(axis=1), 0))
+        signs = np.where((means(behind) * axes[:, :, 0]).sum(axis=1) > 0, -1, 1)
+    z[:, 0] = signs * np.sqrt(np.maximum(-means(excess)[:, 0] - (z[:, 1:] ** 2).sum(axis=1), 0))
     return nodes[chosen], (centres + np.einsum("nij,nj->ni", axes, z))[chosen]

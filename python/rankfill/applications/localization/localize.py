@@ -22,7 +22,7 @@ _ROUGH = Controls("localize", 40, 1e-2, progress=False, warns=False)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Localization(Reported):
-    """Where the nodes are. Without anchors, that is known only up to a shift, a turn and a mirroring.
+    """Where the nodes are. Without anchors, that is known only up to a shift, a rotation and a reflection.
 
     Attributes
     ----------
@@ -204,15 +204,17 @@ def _braced(graph: Graph, nodes: Array, targets: Array) -> Graph:
     """With the distances that the anchors imply: from each of them to a few."""
     if len(nodes) == 0:
         return graph
-    own, few = np.indices((len(nodes), min(len(nodes), 4 * targets.shape[1]))).reshape(2, -1)
-    own, few = own[own > few], few[own > few]
-    lengths = np.append(graph.lengths, np.linalg.norm(targets[own] - targets[few], axis=1))
-    ends = np.append(graph.first, nodes[own]), np.append(graph.second, nodes[few])
+    every, few = np.indices((len(nodes), min(len(nodes), 4 * targets.shape[1]))).reshape(2, -1)
+    every, few = every[every > few], few[every > few]
+    lengths = np.append(graph.lengths, np.linalg.norm(targets[every] - targets[few], axis=1))
+    ends = np.append(graph.first, nodes[every]), np.append(graph.second, nodes[few])
     return Graph.merged(graph.nodes, *ends, lengths)
 
 
 def _known(graph: Graph, nodes: Any) -> Array:
-    places = graph.nodes.locate(nodes)
-    if np.any(places < 0):
-        raise ValueError(f"there is no node {np.ravel(np.array(nodes, object))[places.argmin()]!r}")
-    return places
+    indices = graph.nodes.locate(nodes)
+    if np.any(indices < 0):
+        raise ValueError(
+            f"there is no node {np.ravel(np.array(nodes, object))[indices.argmin()]!r}"
+        )
+    return indices

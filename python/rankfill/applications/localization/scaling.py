@@ -21,9 +21,9 @@ def by_paths(graph: Graph, dim: int, rng: np.random.Generator) -> Array:
     count = graph.size if graph.size <= _ALL_PAIRS else min(graph.size, max(_LANDMARKS, 4 * dim))
     landmarks = np.sort(rng.choice(graph.size, count, replace=False))
     squares = dijkstra(graph.matrix, indices=landmarks) ** 2
-    own = squares[:, landmarks]
-    means = own.mean(axis=0)
-    values, vectors = lapack.eigh(-0.5 * (own - means - means[:, None] + means.mean()))
+    among = squares[:, landmarks]
+    means = among.mean(axis=0)
+    values, vectors = lapack.eigh(-0.5 * (among - means - means[:, None] + means.mean()))
     live = np.flatnonzero(values > 1e-12 * values[-1])[::-1][:dim]
     positions = -0.5 * (squares.T - means) @ (vectors[:, live] / np.sqrt(values[live]))
     return np.pad(positions, ((0, 0), (0, dim - len(live))))
@@ -32,10 +32,10 @@ def by_paths(graph: Graph, dim: int, rng: np.random.Generator) -> Array:
 def by_completion(graph: Graph, dim: int, rng: np.random.Generator) -> Array:
     """Squared distances have rank dim + 2, and their doubly centred matrix has rank dim."""
     n, known = graph.size, graph.matrix.tocoo()
-    ends = (np.append(side, np.arange(n)) for side in (known.row, known.col))
-    squares = Observations(next(ends), next(ends), np.pad(known.data**2, (0, n)), (n, n))
+    rows, cols = (np.append(ends, np.arange(n)) for ends in (known.row, known.col))
+    squares = Observations(rows, cols, np.pad(known.data**2, (0, n)), (n, n))
     fit = gauss_newton(squares, min(dim + 2, n), random_state=rng)
-    left, right = (side - side.mean(axis=0) for side in fit.low_rank.factors())
+    left, right = (factor - factor.mean(axis=0) for factor in fit.low_rank.factors())
     basis = lapack.qr(np.hstack([left, right]))[0]
     core = (basis.T @ left) @ (right.T @ basis)
     values, vectors = lapack.eigh(-0.25 * (core + core.T))
@@ -44,7 +44,7 @@ def by_completion(graph: Graph, dim: int, rng: np.random.Generator) -> Array:
 
 
 def aligned(positions: Array, nodes: Array, targets: Array) -> Array:
-    """Moved, turned and perhaps mirrored, so that `nodes` lie nearest to `targets`."""
+    """Moved, rotated and perhaps mirrored, so that `nodes` lie nearest to `targets`."""
     centred, centre = positions - positions[nodes].mean(axis=0), targets.mean(axis=0)
     u, _, vt = lapack.svd(centred[nodes].T @ (targets - centre))
     return np.asarray(centred @ (u @ vt) + centre)

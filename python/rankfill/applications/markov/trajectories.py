@@ -24,22 +24,24 @@ def count_transitions(
     import pandas as pd
 
     if paths is None:
-        own, rows, cols, counts = _table_steps(table_name, table)
+        visited, rows, cols, counts = _table_steps(table_name, table)
     else:
-        own, rows, cols, counts = _path_steps(name, paths, table_name)
+        visited, rows, cols, counts = _path_steps(name, paths, table_name)
     if not counts.sum():
         raise ValueError(f"there is no step in {table_name if paths is None else name}")
     if states is None:
-        states = own if also is None else own.union(also)
+        states = visited if also is None else visited.union(also)
     states = pd.Index(states, tupleize_cols=False)
     if not states.is_unique:
         raise ValueError(f"the state {states[states.duplicated()].tolist()[0]!r} is listed twice")
-    places = states.get_indexer(own)
-    if np.any(places < 0):
-        raise ValueError(f"the state {own[places < 0].tolist()[0]!r} occurs, but is not in states")
+    indices = states.get_indexer(visited)
+    if np.any(indices < 0):
+        raise ValueError(
+            f"the state {visited[indices < 0].tolist()[0]!r} occurs, but is not in states"
+        )
     size = len(states)
     limits.dense_size((size, size), np.float64, "there are too many states")
-    cells = np.bincount(places[rows] * size + places[cols], counts, size * size)
+    cells = np.bincount(indices[rows] * size + indices[cols], counts, size * size)
     return Table(cells.reshape(size, size), states, states)
 
 
@@ -56,8 +58,13 @@ def _table_steps(name: str, table: Any) -> tuple[pd.Index[Any], Array, Array, Ar
         raise ValueError(
             f"the index and the columns of {name} must both name the states, once each"
         )
-    own, (rows, cols) = starts.union(ends), np.nonzero(cells)
-    return own, own.get_indexer(starts)[rows], own.get_indexer(ends)[cols], cells[rows, cols]
+    visited, (rows, cols) = starts.union(ends), np.nonzero(cells)
+    return (
+        visited,
+        visited.get_indexer(starts)[rows],
+        visited.get_indexer(ends)[cols],
+        cells[rows, cols],
+    )
 
 
 def _path_steps(
@@ -82,10 +89,10 @@ def _path_steps(
             "trajectories as one sequence, with None between them"
         )
     pieces = [pd.Series(path) for path in (paths if several else [paths])]
-    codes, own = pd.factorize(
+    codes, visited = pd.factorize(
         pd.concat([piece for piece in pieces if len(piece)] or pieces), sort=True
     )
     counted = (codes[:-1] >= 0) & (codes[1:] >= 0)
     ends = np.cumsum([len(piece) for piece in pieces]) - 1
     counted[ends[(ends >= 0) & (ends < len(counted))]] = False
-    return pd.Index(own), codes[:-1][counted], codes[1:][counted], np.ones(counted.sum())
+    return pd.Index(visited), codes[:-1][counted], codes[1:][counted], np.ones(counted.sum())

@@ -144,7 +144,7 @@ def _trusting_counts(matrix: Array, counts: Array) -> Array:
     row moves towards them, by as much as they differ from it beyond their own noise."""
     totals = counts.sum(axis=1, keepdims=True)
     raw = np.where(totals > 0, counts / np.where(totals > 0, totals, 1), matrix)
-    purity = np.minimum(*((side**2).sum(axis=1, keepdims=True) for side in (raw, matrix)))
+    purity = np.minimum(*((each**2).sum(axis=1, keepdims=True) for each in (raw, matrix)))
     misfit = ((raw - matrix) ** 2).sum(axis=1, keepdims=True) * np.maximum(totals, 1)
     return np.asarray(
         matrix + np.maximum(1 - 2 * (1 - purity) / (misfit + 1e-300), 0) * (raw - matrix)
@@ -161,7 +161,7 @@ def _decompose(
         old = target.row_labels.isin(source.row_labels)
         mass = min(1.0, 2 * target.cells[old].sum())
         anchors = anchors._replace(
-            sparse=Spikes(anchors.sparse.places, anchors.sparse.values * mass)
+            sparse=Spikes(anchors.sparse.indices, anchors.sparse.values * mass)
         )
 
     def folds() -> list[Fold]:

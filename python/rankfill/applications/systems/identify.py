@@ -93,7 +93,7 @@ def identify_system(
     (samples, outputs), gaps = record.shape, np.isnan(record)
     choose = horizon is None
     horizon, most = _sizes(samples, inputs.shape[1], outputs, order, horizon)
-    u_units, y_units = _spreads(inputs), _spreads(record)
+    u_units, y_units = _standard_deviations(inputs), _standard_deviations(record)
     scaled_u, scaled_y = inputs / u_units, record / y_units
     with kernels.use(backend, n_threads):
         while (
@@ -104,7 +104,7 @@ def identify_system(
             horizon, most = _sizes(samples, inputs.shape[1], outputs, None, horizon - 1)
         windows = Windows(scaled_u, horizon, offset is not False)
         unexplained = windows.unexplained(windows.filled(scaled_y, 100 if refine else 500))
-        s, directions = direct.right_side(unexplained, min(unexplained.shape), -1.0, 1e-10)
+        s, directions = direct.right_singular(unexplained, min(unexplained.shape), -1.0, 1e-10)
         fit = OutputError(scaled_u, scaled_y, offset is not False)
 
         def at(order: int, steps: int) -> Model:
@@ -112,9 +112,14 @@ def identify_system(
 
         # The largest gap in the spectrum shows the order only where there is little noise.
         evident = int(np.argmax(s[:most] / np.maximum(s[1 : most + 1], 1e-9 * s[0] + 1e-300))) + 1
-        memory = _memory(at(min(most, max(evident, 4)) if order is None else order, 3), gaps)
+        autocorrelation = _autocorrelation(
+            at(min(most, max(evident, 4)) if order is None else order, 3), gaps
+        )
         fit = OutputError(
-            scaled_u, scaled_y, offset is not False, min(memory, 0.8) if memory > 0.2 else 0.0
+            scaled_u,
+            scaled_y,
+            offset is not False,
+            min(autocorrelation, 0.8) if autocorrelation > 0.2 else 0.0,
         )
         if order is None:
             models = [at(0, 0)]
@@ -124,7 +129,7 @@ def identify_system(
         else:
             model = at(order, 60)
         if offset is None:
-            fit = OutputError(scaled_u, scaled_y, False, fit.memory)
+            fit = OutputError(scaled_u, scaled_y, False, fit.autocorrelation)
             plain = fit.refined(fit.linear(model.a, model.c), 10 * refine)
             model = (plain, model)[_best([plain, model], gaps)]
         fit = OutputError(scaled_u, scaled_y, model.d.shape[1] > inputs.shape[1])
@@ -133,7 +138,9 @@ def identify_system(
     c, d = y_units[:, None] * model.c, y_units[:, None] * model.d[:, : inputs.shape[1]] / u_units
     system = System(model.a, model.b[:, :-1] / u_units, c, d, float(dt))
     simulated = system.simulate(inputs, model.b[:, -1]) + shift
-    filled = _mended(record, simulated, _memory(model, gaps)).reshape(np.shape(y))
+    filled = _with_gaps_filled(record, simulated, _autocorrelation(model, gaps)).reshape(
+        np.shape(y)
+    )
     error = math.sqrt(np.mean(model.residuals[~gaps] ** 2))
     if error > 0.9 and inputs.size:
         message = (
@@ -183,14 +190,14 @@ def _sizes(
     return horizon, min(_MOST_ORDER, (horizon - 1) * outputs)
 
 
-def _spreads(record: Array) -> Array:
+def _standard_deviations(record: Array) -> Array:
     sizes = np.nanmax(np.abs(record), axis=0)
     sizes[sizes == 0] = 1
-    spreads = np.nanstd(record / sizes, axis=0)
-    return np.asarray(sizes * np.where(spreads > 1e-12, spreads, 1))
+    deviations = np.nanstd(record / sizes, axis=0)
+    return np.asarray(sizes * np.where(deviations > 1e-12, deviations, 1))
 
 
-def _memory(model: Model, gaps: Array) -> float:
+def _autocorrelation(model: Model, gaps: Array) -> float:
     """The correlation of a residual with the next one."""
     pairs = ~gaps[1:] & ~gaps[:-1]
     early, late = model.residuals[:-1][pairs], model.residuals[1:][pairs]
@@ -211,16 +218,17 @@ def _best(models: list[Model], gaps: Array) -> int:
     return int(np.argmin([criterion(model) for model in models]))
 
 
-def _mended(record: Array, simulated: Array, memory: float) -> Array:
+def _with_gaps_filled(record: Array, simulated: Array, autocorrelation: float) -> Array:
     """In a gap, the simulation plus what the residuals on both sides predict, as a first-order process."""
     filled = record.copy()
     for column, estimate in zip(filled.T, simulated.T, strict=True):
         known, gaps = np.flatnonzero(~np.isnan(column)), np.flatnonzero(np.isnan(column))
         residuals, after = np.pad(column[known] - estimate[known], 1), np.searchsorted(known, gaps)
         times = np.r_[-np.inf, known, np.inf]
-        left, right = memory ** (gaps - times[after]), memory ** (times[after + 1] - gaps)
-        pull = (
+        left = autocorrelation ** (gaps - times[after])
+        right = autocorrelation ** (times[after + 1] - gaps)
+        correction = (
             left * (1 - right**2) * residuals[after] + right * (1 - left**2) * residuals[after + 1]
         )
-        column[gaps] = estimate[gaps] + pull / (1 - (left * right) ** 2)
+        column[gaps] = estimate[gaps] + correction / (1 - (left * right) ** 2)
     return filled

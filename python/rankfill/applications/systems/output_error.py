@@ -22,11 +22,11 @@ class Model(NamedTuple):
 
 
 class OutputError:
-    """The residuals are taken for a first-order process, in which each keeps the share `memory` of the
-    last. Otherwise a slow drift would draw poles to itself."""
+    """The residuals are taken for a first-order autoregression with the given `autocorrelation`.
+    Otherwise poles would be spent on a slow drift."""
 
-    def __init__(self, u: Array, y: Array, offset: bool, memory: float = 0.0) -> None:
-        self.y, self.known, self.memory = y, ~np.isnan(y), memory
+    def __init__(self, u: Array, y: Array, offset: bool, autocorrelation: float = 0.0) -> None:
+        self.y, self.known, self.autocorrelation = y, ~np.isnan(y), autocorrelation
         # The state is driven by the last input, and at the start by x0.
         self.drive = np.column_stack([np.pad(u[:-1], ((1, 0), (0, 0))), np.eye(len(u), 1)])
         self.through = np.pad(u, ((0, 0), (0, int(offset))), constant_values=1)
@@ -106,8 +106,8 @@ class OutputError:
         """The rows in which an output is known, less what the one before predicts of each."""
         times = np.flatnonzero(self.known[:, output])
         table = table[times]
-        if self.memory:
-            kept = self.memory ** np.diff(times)[:, None]
+        if self.autocorrelation:
+            kept = self.autocorrelation ** np.diff(times)[:, None]
             table[1:] = (table[1:] - kept * table[:-1]) / np.sqrt(1 - kept**2)
         return table
 
@@ -115,10 +115,8 @@ class OutputError:
         """For the gains of `drive` on the states, and then those of `through` on each output."""
         samples, outputs = self.y.shape
         shared, per_output = drive.shape[1] * len(model.a), through.shape[1]
-        gram, gradient = (
-            np.zeros((shared + outputs * per_output,) * 2),
-            np.zeros(shared + outputs * per_output),
-        )
+        size = shared + outputs * per_output
+        gram, gradient = np.zeros((size, size)), np.zeros(size)
         for output in range(outputs):
             # An output's response to an input on each state is the state of the transposed system.
             responses = accumulate(model.a.T, drive[:, :, None] * model.c[output])

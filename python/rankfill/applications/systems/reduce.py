@@ -62,7 +62,7 @@ def reduce_model(
 
 
 def _truncated(whole: System, order: int | None, error: float | None) -> ReducedSystem:
-    a, b, c = _triangular(*_evened(whole))
+    a, b, c = _triangular(*_equilibrated(whole))
     poles = lapack.eigvals(a)
     growth = poles.real if whole.dt is None else np.abs(poles) - 1
     if np.any(growth >= -4 * _EPS * np.abs(poles).max(initial=0)):
@@ -70,22 +70,25 @@ def _truncated(whole: System, order: int | None, error: float | None) -> Reduced
             f"balanced truncation needs a stable system, but it has the pole {poles[growth.argmax()]:.6g}"
         )
     steps = (a, b, c) if whole.dt is not None or not len(a) else _discrete(a, b, c, np.abs(poles))
-    reach, sight = _gramian_root(steps[0], steps[1]), _gramian_root(steps[0].T, steps[2].T)
-    u, s, vt = lapack.svd(sight.T @ reach)
+    controllability = _gramian_root(steps[0], steps[1])
+    observability = _gramian_root(steps[0].T, steps[2].T)
+    u, s, vt = lapack.svd(observability.T @ controllability)
     values = np.pad(s, (0, whole.order - len(s)))
     bounds = 2 * np.append(np.cumsum(values[::-1])[::-1], 0)
-    noise = whole.order * _EPS * np.linalg.norm(sight) * np.linalg.norm(reach)
+    noise = whole.order * _EPS * np.linalg.norm(observability) * np.linalg.norm(controllability)
     kept = int(np.count_nonzero(s > noise))
     if order is not None:
         kept = min(kept, checks.integer("order", order, 0, whole.order))
     if error is not None:
         kept = min(kept, int(np.argmax(bounds <= checks.number("error", error))))
-    left, right = (side[:, :kept] / np.sqrt(s[:kept]) for side in (sight @ u, reach @ vt.T))
+    left, right = (
+        each[:, :kept] / np.sqrt(s[:kept]) for each in (observability @ u, controllability @ vt.T)
+    )
     parts = left.T @ a @ right, left.T @ b, c @ right, whole.D
     return ReducedSystem(*parts, whole.dt, values, float(bounds[kept]))
 
 
-def _evened(system: System) -> tuple[Array, Array, Array]:
+def _equilibrated(system: System) -> tuple[Array, Array, Array]:
     """The same system, with states rescaled so that their units cost no digits."""
     from scipy.linalg import matrix_balance
 
@@ -132,7 +135,7 @@ def controllability_rank(A: Any, B: Any = None) -> int:
     2
     """
     system = System.of(A if B is None else (A, B, np.zeros((1, len(np.atleast_2d(A)))), 0))
-    a, block, _ = _evened(system)
+    a, block, _ = _equilibrated(system)
     vectors, count = np.zeros((len(a) + block.shape[1], len(a))), 0
     block = block / np.maximum(np.linalg.norm(block, axis=0), 1e-300)
     a = a / (np.linalg.norm(a) or 1.0)

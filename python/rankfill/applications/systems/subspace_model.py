@@ -52,10 +52,10 @@ class Windows:
             y[:, channel] = np.interp(times, times[~gaps[:, channel]], column[~gaps[:, channel]])
         counts = np.minimum(np.minimum(times, times[::-1]) + 1, min(self.horizon, len(self.basis)))
         current = self.unexplained(y)
-        tau, dual = direct.right_side(current, 1, -1.0, 0.1)[0][0] / 30, np.zeros_like(current)
+        tau, dual = direct.right_singular(current, 1, -1.0, 0.1)[0][0] / 30, np.zeros_like(current)
         for _ in range(max_iter if tau > 0 else 0):
             target = current + dual
-            s, v = direct.right_side(target, 1, -1.0, 0.1)
+            s, v = direct.right_singular(target, 1, -1.0, 0.1)
             low_rank = kernels.multiply(target, v * (1 - tau / np.maximum(s, tau)) @ v.T)
             wanted = (low_rank - target).reshape(len(target), self.horizon, -1)
             step = np.zeros_like(y)

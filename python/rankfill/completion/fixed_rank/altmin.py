@@ -63,10 +63,8 @@ def altmin(
             limit = 2 * checks.number("incoherence", incoherence) * math.sqrt(rank / len(left))
             left = kernels.orthonormalize(np.where(np.abs(left) > limit, 0, left), left.dtype)
 
-        right, loop = (
-            np.zeros((entries.shape[1], rank), left.dtype),
-            Loop(problem.controls(rounds, tol)),
-        )
+        right = np.zeros((entries.shape[1], rank), left.dtype)
+        loop = Loop(problem.controls(rounds, tol))
         for _ in loop:
             right = _least_squares(next(shares).T, left)
             left = _least_squares(next(shares), right)

@@ -64,7 +64,7 @@ def optspace(
 
 def _trimmed(entries: Entries, dtype: np.dtype[np.floating]) -> kernels.Operator:
     rows, cols = (
-        (side.counts() <= 2 * len(side) / side.shape[0])[:, None] for side in (entries, entries.T)
+        (each.counts() <= 2 * len(each) / each.shape[0])[:, None] for each in (entries, entries.T)
     )
     products = kernels.Callbacks(
         entries.shape,
@@ -84,10 +84,10 @@ def _estimate_rank(entries: Entries, trimmed: kernels.Operator, rng: np.random.G
     return max(1, int(np.count_nonzero(s > noise)))
 
 
-def _with_random_signs(index: kernels.Csr, rng: np.random.Generator) -> Entries:
-    values = index.y(np.float32)
+def _with_random_signs(csr: kernels.Csr, rng: np.random.Generator) -> Entries:
+    values = csr.y(np.float32)
     values *= rng.integers(0, 2, len(values), np.int8) * 2 - 1
-    return Entries.of(kernels.Csr(*index[:3], values), np.float32)
+    return Entries.of(kernels.Csr(*csr[:3], values), np.float32)
 
 
 def _descend(entries: Entries, x: LowRank, controls: Controls) -> tuple[LowRank, Report]:
@@ -105,7 +105,7 @@ def _descend(entries: Entries, x: LowRank, controls: Controls) -> tuple[LowRank,
             u = x.u + kernels.convert(a, a.dtype, step / s)
             v = x.v + kernels.convert(b, b.dtype, step / s)
             if entries.loss(kernels.convert(u, u.dtype, x.s), v) <= loss - step * slope:
-                q, p = (kernels.orthonormalize(side, side.dtype) for side in (u, v))
+                q, p = (kernels.orthonormalize(each, each.dtype) for each in (u, v))
                 x = _solve_core(entries, q, kernels.inner(q, u) * x.s @ kernels.inner(v, p), p)
                 break
             step /= 2

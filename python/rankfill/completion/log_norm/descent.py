@@ -28,17 +28,17 @@ def descend(
 ) -> tuple[LowRank, Report]:
     """Minimise 0.5 |P(X_1 ... X_n - Y)|^2 + (lam / n) sum_i penalty(X_i).
 
-    The safe step supposes that every cell is observed. `boldness` lengthens it towards what the
+    The safe step supposes that every cell is observed. `stretch` lengthens it towards what the
     fullest row or column allows, and is cut back if a plain step ever raises the objective.
     """
     chain = _Chain(start, n) if n > 1 else _Whole(start, rng)
-    fullest = max(side.counts().max() / side.shape[1] for side in (entries, entries.T))
-    boldness, t = max(1.0, 0.7 / fullest), 1.0
+    fullest = max(each.counts().max() / each.shape[1] for each in (entries, entries.T))
+    stretch, t = max(1.0, 0.7 / fullest), 1.0
     objective, loop = math.inf, Loop(controls)
     for _ in loop:
         t, previous_t = (1 + math.sqrt(1 + 4 * t * t)) / 2, t
         trial = chain.sweep(
-            entries, penalty, lam / n, (previous_t - 1) / t, entries.largest_weight / boldness
+            entries, penalty, lam / n, (previous_t - 1) / t, entries.largest_weight / stretch
         )
         value = 0.5 * entries.loss(*trial.ends()) + lam / n * trial.penalty
         change = math.inf
@@ -46,15 +46,14 @@ def descend(
             change, chain, objective = _change(chain.ends(), trial.ends()), trial, value
         elif previous_t > 1:
             t = 1.0
-        elif boldness > 1:
-            t, boldness = 1.0, max(1.0, boldness / 2)
+        elif stretch > 1:
+            t, stretch = 1.0, max(1.0, stretch / 2)
         else:  # a safe step cannot rise, except by rounding
             t, change = 1.0, 0.0
         loop.record(objective, change)
     x = LowRank.of_product(*chain.ends())
-    objective = 0.5 * entries.loss(*x.factors()) + lam * LogPenalty(penalty.w, penalty.c / n).value(
-        x.s
-    )
+    on_product = LogPenalty(penalty.w, penalty.c / n)
+    objective = 0.5 * entries.loss(*x.factors()) + lam * on_product.value(x.s)
     return x, loop.report(objective)
 
 
@@ -86,33 +85,16 @@ class _Chain:
         self, entries: Entries, penalty: LogPenalty, lam: float, momentum: float, weight: float
     ) -> _Chain:
         new = copy.copy(self)
-        new.factors, new.earlier, new.curvatures, new.penalty = (
-            [*self.factors],
-            self.factors,
-            [],
-            0.0,
-        )
-        last = len(self.factors) - 1
+        new.factors, new.earlier = [*self.factors], self.factors
+        new.curvatures, new.penalty = [], 0.0
         for i, x in enumerate(self.factors):
-            # X = A X_i B', where an empty product is the identity.
-            a = reduce(kernels.multiply, new.factors[:i]) if i else None
-            b = (
-                reduce(lambda b, m: kernels.multiply(b, m.T), new.factors[-2:i:-1], new.factors[-1])
-                if i < last
-                else None
-            )
+            a, b = new._around(i)
             mu = max(weight * _norm_squared(a) * _norm_squared(b), 1e-8)
-            z = x + min(momentum, 0.9999 * math.sqrt(self.curvatures[i] / mu)) * (
-                x - self.earlier[i]
-            )
-            if a is None or b is None:
-                side, other = (entries, b) if a is None else (entries.T, a)
-                assert other is not None
-                descent = side.residual_product(z, other, other)
-            else:
-                descent = kernels.inner(a, entries.residual_product(kernels.multiply(a, z), b, b))
+            extrapolation = min(momentum, 0.9999 * math.sqrt(self.curvatures[i] / mu))
+            z = x + extrapolation * (x - self.earlier[i])
+            step = _negative_gradient(entries, a, z, b) / mu
             # With G'G = Q diag(s^2) Q', thresholding G's singular values is a product with a small matrix.
-            g = z + (descent / mu).astype(z.dtype, copy=False)
+            g = z + step.astype(z.dtype, copy=False)
             squares, q = lapack.eigh(kernels.inner(g, g))
             s = np.sqrt(np.maximum(squares, 1e-300))
             shrunk = penalty.prox(s, lam / mu)
@@ -121,13 +103,32 @@ class _Chain:
             new.penalty += penalty.value(shrunk)
         return new
 
+    def _around(self, i: int) -> tuple[Array | None, Array | None]:
+        """A and B in X = A X_i B'. None is the identity."""
+        before, after = self.factors[:i], self.factors[i + 1 :]
+        a = reduce(kernels.multiply, before) if before else None
+        if not after:
+            return a, None
+        b = after[-1]
+        for square in reversed(after[:-1]):
+            b = kernels.multiply(b, square.T)
+        return a, b
+
+
+def _negative_gradient(entries: Entries, a: Array | None, z: Array, b: Array | None) -> Array:
+    """Of the loss, in the factor Z of X = A Z B'. The last factor is held transposed."""
+    if b is None:
+        assert a is not None
+        return entries.T.residual_product(z, a, a)
+    if a is None:
+        return entries.residual_product(z, b, b)
+    return kernels.inner(a, entries.residual_product(kernels.multiply(a, z), b, b))
+
 
 def _norm_squared(factor: Array | None) -> float:
-    return (
-        1.0
-        if factor is None
-        else float(lapack.eigvalsh(kernels.inner(factor, factor)).max(initial=0))
-    )
+    if factor is None:
+        return 1.0
+    return float(lapack.eigvalsh(kernels.inner(factor, factor)).max(initial=0))
 
 
 class _Whole:
@@ -154,7 +155,7 @@ class _Whole:
         u, s, vt = follow_triplets(operator, x.rank, x.v, self.rng)
         new = _Whole(LowRank(u, penalty.prox(s / weight, lam / weight), vt), self.rng)
         new.earlier, new.penalty = x, penalty.value(new.x.s)
-        # Turn the new factors to face the old, whose signs and order the SVD does not keep.
+        # Rotate the new factors to lie nearest the old, whose signs and order the SVD does not keep.
         p, _, qt = lapack.svd(kernels.inner(new._ends[1], self._ends[1]))
         new._ends = kernels.multiply(new._ends[0], p @ qt), kernels.multiply(new._ends[1], p @ qt)
         return new

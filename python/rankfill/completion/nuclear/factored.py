@@ -2,7 +2,7 @@
 
 The factored objective 0.5 |P(U V' - Y)|^2 + 0.5 lam (|U|^2 + |V|^2) has the same optimum once its
 rank is large enough. Sweeps do most of the work. Every few sweeps a review measures the duality
-gap, drops the directions that are dying and adds those that the residual asks for.
+gap, drops the directions that are vanishing and adds those that the residual shows.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from rankfill.iteration import Controls, Loop, Report
 from rankfill.linalg import LowRank
 from rankfill.observations import Entries
 
-_DESCENT = 0.25  # by which the working penalty falls
+_CONTINUATION = 0.25  # by which the working penalty falls
 
 
 def solve_factored(
@@ -30,7 +30,7 @@ def solve_factored(
     controls: Controls,
     rng: np.random.Generator,
 ) -> tuple[Certificate, Report]:
-    search = _Search(entries, lam, start, max_rank, controls.tol, rng)
+    search = _FactoredRun(entries, lam, start, max_rank, controls.tol, rng)
     loop, due, level_since = Loop(controls), 1, 0
     for iteration in loop:
         search.state.sweep(search.level)
@@ -46,7 +46,7 @@ def solve_factored(
     return final, loop.report(final.objective(lam), final.gap(lam))
 
 
-class _Search:
+class _FactoredRun:
     """The state between reviews.
 
     A small lam is approached from above, through the working penalty `level`. Fitted outright, it
@@ -73,7 +73,7 @@ class _Search:
         first = Certificate(entries, start.astype(np.float32 if len(entries) > 1e5 else self.dtype))
         room = max_rank - first.x.rank
         first.explore(room if 0 < room <= 32 else 16, lam, 1e-2, 3, rng)
-        self.level = lam if lam > 0.1 * first.norm() else _DESCENT * first.norm()
+        self.level = lam if lam > 0.1 * first.norm() else _CONTINUATION * first.norm()
         self.state = Alternation(entries, Estimate(self._newton_step(first)))
 
     @property
@@ -85,61 +85,66 @@ class _Search:
 
     def conclude(self) -> Certificate:
         """The certificate of a run that was cut short."""
-        seen = self.inspect()
-        seen.explore(1, self.lam, min(1e-2, 10 * seen.gap(self.lam)), 1000, self.rng)
-        return seen.astype(self.dtype)
+        certificate = self.inspect()
+        certificate.explore(1, self.lam, min(1e-2, 10 * certificate.gap(self.lam)), 1000, self.rng)
+        return certificate.astype(self.dtype)
 
     def review(self) -> float | None:
         """Returns the gap if the run is over, and otherwise prepares the next sweeps."""
-        seen, lam = self.inspect(), self.lam
-        gap, full = seen.gap(self.level), seen.x.rank >= self.max_rank
-        if seen.gap(lam) <= self.tol:
-            seen.explore(max(16, seen.x.rank), lam, min(1e-2, self.tol), 1000, self.rng)
-            proof = seen.astype(self.dtype) if seen.gap(lam) <= self.tol or full else seen
+        certificate, lam = self.inspect(), self.lam
+        gap, full = certificate.gap(self.level), certificate.x.rank >= self.max_rank
+        if certificate.gap(lam) <= self.tol:
+            certificate.explore(
+                max(16, certificate.x.rank), lam, min(1e-2, self.tol), 1000, self.rng
+            )
+            proof = (
+                certificate.astype(self.dtype)
+                if certificate.gap(lam) <= self.tol or full
+                else certificate
+            )
             self.capped = full and proof.gap(lam) > self.tol and proof.lacking(lam) > 0
             if proof.gap(lam) <= self.tol or self.capped:
                 self.final = proof
                 return proof.gap(lam)
         elif not full and gap < self._explored_at / 30:
-            seen.explore(max(16, seen.x.rank), self.level, 1e-2, 3 + seen.x.rank // 8, self.rng)
-            self._explored_at = math.inf if seen.lacking(self.level) else gap
-
-        x = self._newton_step(seen)
-        if gap * self.level < 1e-5 * seen.x.s.max(initial=0) * self.entries.density:
-            x = x.astype(self.dtype)
-        if self.level > lam and (full or seen.gap(self.level) < 0.1):
-            self.level, self._explored_at = (
-                lam if full else max(lam, _DESCENT * self.level),
-                math.inf,
+            certificate.explore(
+                max(16, certificate.x.rank), self.level, 1e-2, 3 + certificate.x.rank // 8, self.rng
             )
+            self._explored_at = math.inf if certificate.lacking(self.level) else gap
+
+        x = self._newton_step(certificate)
+        if gap * self.level < 1e-5 * certificate.x.s.max(initial=0) * self.entries.density:
+            x = x.astype(self.dtype)
+        if self.level > lam and (full or certificate.gap(self.level) < 0.1):
+            self.level = lam if full else max(lam, _CONTINUATION * self.level)
+            self._explored_at = math.inf
         self.state.restart(*x.factors())
         return None
 
-    def _newton_step(self, seen: Certificate) -> LowRank:
+    def _newton_step(self, certificate: Certificate) -> LowRank:
         """Improve S in X = U S V', where U and V include the new directions.
 
         Over positive semidefinite S the nuclear norm is the trace, so the objective is quadratic. A
-        Newton step with its diagonal, projected, settles at once what sweeps do only slowly: the
-        birth and the death of small directions.
+        Newton step with its diagonal, projected, settles at once what sweeps do only slowly: small
+        directions entering and vanishing.
         """
-        x, entries = seen.x, self.entries
-        count = min(seen.lacking(self.level), self.max_rank - x.rank)
+        x, entries = certificate.x, self.entries
+        count = min(certificate.lacking(self.level), self.max_rank - x.rank)
         u, v, slope = x.u, x.v, np.zeros((x.rank + count,) * 2)
-        slope[: x.rank, : x.rank] = (seen.core + seen.core.T) / 2
-        if seen.outside is not None and count:
-            u, v = (
-                np.hstack([u, seen.outside.u[:, :count]]),
-                np.hstack([v, seen.outside.v[:, :count]]),
-            )
-            slope[x.rank :, x.rank :] = np.diag(seen.outside.s[:count])
+        slope[: x.rank, : x.rank] = (certificate.core + certificate.core.T) / 2
+        if certificate.outside is not None and count:
+            u = np.hstack([u, certificate.outside.u[:, :count]])
+            v = np.hstack([v, certificate.outside.v[:, :count]])
+            slope[x.rank :, x.rank :] = np.diag(certificate.outside.s[:count])
         slope -= self.level * np.eye(len(slope))
         core = np.diag(np.append(x.s, np.zeros(count)))
         curvature = entries.curvatures(u, v)
         values, vectors = lapack.eigh(core + 2 * slope / (curvature + curvature.T))
         step = (vectors * np.maximum(values, 0)) @ vectors.T - core
-        promised, bend = np.sum(slope * step), entries.energy_of(kernels.multiply(u, step), v)
-        if promised < 0.7 * bend:  # the whole step would overshoot
-            values, vectors = lapack.eigh(core + max(promised, 0) / bend * step)
+        first_order = np.sum(slope * step)
+        second_order = entries.energy_of(kernels.multiply(u, step), v)
+        if first_order < 0.7 * second_order:  # the whole step would overshoot
+            values, vectors = lapack.eigh(core + max(first_order, 0) / second_order * step)
         alive = np.flatnonzero(values > 0)[::-1]
-        u, v = (kernels.multiply(side, vectors[:, alive]) for side in (u, v))
+        u, v = (kernels.multiply(basis, vectors[:, alive]) for basis in (u, v))
         return LowRank(u, values[alive], v.T)

@@ -24,20 +24,22 @@ def solve_proximal(
 ) -> tuple[Certificate, Report]:
     """X <- shrink(X + step P(Y - X), step lam), which never raises the objective."""
     step /= entries.largest_weight  # the gradient's Lipschitz constant
-    seen, loop = Certificate(entries, start), Loop(controls)
+    certificate, loop = Certificate(entries, start), Loop(controls)
     for _ in loop:
         # shrink(X + t R, t lam) = t shrink(X / t + R, lam), a sparse plus low-rank operator.
-        x = seen.x
-        operator = seen.residual.operator(x.u.dtype, x.u * (x.s / step).astype(x.u.dtype), x.v)
+        x = certificate.x
+        operator = certificate.residual.operator(
+            x.u.dtype, x.u * (x.s / step).astype(x.u.dtype), x.v
+        )
         seed = int(rng.integers(2**63))
         u, s, v, _, _ = kernels.threshold(operator, max_rank, lam, start=x.v, seed=seed)
-        seen, gap = Certificate(entries, LowRank(u, step * s, v.T)), None
-        if seen.gap(lam) <= controls.tol:
-            seen.explore(1, lam, 0.3 * controls.tol, 1000, rng)
-            gap = seen.gap(lam)
-            if len(s) == max_rank and seen.lacking(lam) and gap > controls.tol:
+        certificate, gap = Certificate(entries, LowRank(u, step * s, v.T)), None
+        if certificate.gap(lam) <= controls.tol:
+            certificate.explore(1, lam, 0.3 * controls.tol, 1000, rng)
+            gap = certificate.gap(lam)
+            if len(s) == max_rank and certificate.lacking(lam) and gap > controls.tol:
                 loop.give_up(f"the optimum has a rank above rank={max_rank}; raise rank or lam")
-        loop.record(seen.objective(lam), math.inf if gap is None else gap, gap)
-    if seen.outside is None:
-        seen.explore(1, lam, min(1e-2, seen.gap(lam)), 1000, rng)
-    return seen, loop.report(seen.objective(lam), seen.gap(lam))
+        loop.record(certificate.objective(lam), math.inf if gap is None else gap, gap)
+    if certificate.outside is None:
+        certificate.explore(1, lam, min(1e-2, certificate.gap(lam)), 1000, rng)
+    return certificate, loop.report(certificate.objective(lam), certificate.gap(lam))

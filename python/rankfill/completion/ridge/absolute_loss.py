@@ -42,15 +42,13 @@ def solve_absolute(
         # A ridge on one direction is a plain one on that direction rescaled.
         root = (state.s + 1e-12) ** ((power - 1) / 2)
         factors, biases = [state.left, state.right], (state.row_bias, state.col_bias)
-        for own, side in enumerate((entries, entries.T)):
-            x, z = (
-                kernels.convert(factors[own], dtype, root),
-                kernels.convert(factors[1 - own], dtype, 1 / root),
-            )
-            side.solve_rows(
-                x, z, state.ridge(own, lam), biases[own], biases[1 - own], smoothing=smoothing
-            )
-            factors[own] = kernels.convert(x, dtype, 1 / root)
+        for axis, rows in enumerate((entries, entries.T)):
+            other = 1 - axis
+            x = kernels.convert(factors[axis], dtype, root)
+            z = kernels.convert(factors[other], dtype, 1 / root)
+            ridge = state.ridge(axis, lam)
+            rows.solve_rows(x, z, ridge, biases[axis], biases[other], smoothing=smoothing)
+            factors[axis] = kernels.convert(x, dtype, 1 / root)
         state.left, state.right = factors
         state.rebalance()
         value = objective()

@@ -55,15 +55,10 @@ class Alternation(Factors):
         cheap = (len(self.entries) + rank * sum(self.entries.shape)) * max(rank, 8) ** 2 < 3e7
         steps = 0 if self.solver == "cholesky" or (self.solver == "auto" and cheap) else 2
         factors, biases = (self.left, self.right), (self.row_bias, self.col_bias)
-        for own, side in enumerate((self.entries, self.entries.T)):
-            given = (
-                factors[own],
-                factors[1 - own],
-                self.ridge(own, lam),
-                biases[own],
-                biases[1 - own],
-            )
-            self.loss, gain = side.solve_rows(*given, cg_steps=steps, relax=relax)
+        for axis, rows in enumerate((self.entries, self.entries.T)):
+            other, ridge = 1 - axis, self.ridge(axis, lam)
+            given = factors[axis], factors[other], ridge, biases[axis], biases[other]
+            self.loss, gain = rows.solve_rows(*given, cg_steps=steps, relax=relax)
             gains += gain
         self.relaxation.update(gains)
         self.rebalance()

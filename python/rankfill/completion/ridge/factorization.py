@@ -35,12 +35,12 @@ class Factors:
         self.left, self.right = start.low_rank.factors()
         self.row_bias, self.col_bias = (None if b is None else b.copy() for b in start.biases)
         self.counts = [
-            side.counts().astype(float) if by_count else None for side in (entries, entries.T)
+            each.counts().astype(float) if by_count else None for each in (entries, entries.T)
         ]
 
-    def ridge(self, side: int, lam: float) -> Array:
-        counts = self.counts[side]
-        return np.full(self.entries.shape[side], lam) if counts is None else lam * counts
+    def ridge(self, axis: int, lam: float) -> Array:
+        counts = self.counts[axis]
+        return np.full(self.entries.shape[axis], lam) if counts is None else lam * counts
 
     def rebalance(self) -> None:
         """Balanced factors have the least penalty, and nearly diagonal normal equations."""
@@ -84,9 +84,9 @@ def fit_factors(
     def run(
         entries: Entries, lam: float, start: Estimate, controls: Controls
     ) -> tuple[Estimate, Report]:
-        # Gross errors would own the leading singular vectors.
-        tame = entries.clipped(3 * entries.median_size(), problem.dtype) if absolute else entries
-        start = fill_rank(tame, start if bias else Estimate(start.low_rank), rank, problem.rng)
+        # Gross errors would dominate the leading singular vectors.
+        clipped = entries.clipped(3 * entries.median_size(), problem.dtype) if absolute else entries
+        start = fill_rank(clipped, start if bias else Estimate(start.low_rank), rank, problem.rng)
         return solve(entries, lam, _with_biases(start) if bias else start, controls)
 
     def largest(entries: Entries) -> float:

@@ -49,9 +49,9 @@ def sgd(
         A row's factors become u_i + sum_j z_j / sqrt(count), over the columns j that it has entries
         in (Koren 2008). The z_j are penalised like the v_j, and refitted between epochs.
     rate : float, optional
-        Steps are scaled by each line's curvature, so that an epoch at rate 1 goes about as far as a
-        Newton step. By default the rate adapts. A given rate is kept, and the run stops with a
-        warning if it diverges.
+        Steps are scaled by each row's and column's curvature, so that an epoch at rate 1 goes about
+        as far as a Newton step. By default the rate adapts. A given rate is kept, and the run stops
+        with a warning if it diverges.
     **options
         See `Options`.
 
@@ -68,7 +68,7 @@ def sgd(
             entries: Entries, lam: float, start: Estimate, controls: Controls
         ) -> tuple[Estimate, Report]:
             return _iterate(
-                _Descent(entries, start, scale_lam, svdpp), lam, rate, controls, problem.rng
+                _Epochs(entries, start, scale_lam, svdpp), lam, rate, controls, problem.rng
             )
 
         return fit_factors(
@@ -77,7 +77,7 @@ def sgd(
 
 
 def _iterate(
-    state: _Descent, lam: float, fixed: float | None, controls: Controls, rng: np.random.Generator
+    state: _Epochs, lam: float, fixed: float | None, controls: Controls, rng: np.random.Generator
 ) -> tuple[Estimate, Report]:
     rate, loop = fixed or _FIRST_RATE, Loop(controls)
     state.measure()
@@ -94,12 +94,18 @@ def _iterate(
             # they are shortened at first, and then whenever that share outweighs the progress.
             excess = 2e-3 * rate**2 if objective > floor else 0.0
             error = max(error, excess)
-            rate *= 0.55 if rate > 1 else 0.7 if gain < excess * rate else min(1.05, 1 / rate)
+            if rate > 1:
+                rate *= 0.55
+            elif gain < excess * rate:
+                rate *= 0.7
+            else:
+                rate *= min(1.05, 1 / rate)
         if not reached <= (10 * first if fixed else 1.05 * objective) + floor:
             state, reached, error = before, objective, math.inf
             if fixed:
                 loop.give_up(f"it diverged at rate={fixed:g}; lower rate, or leave it to adapt")
-        loop.record(objective := reached, error)
+        objective = reached
+        loop.record(objective, error)
     return state.estimate(), loop.report(objective)
 
 
@@ -115,7 +121,7 @@ def _grid(entries: Entries) -> tuple[Array, Array]:
     return row_edges, kernels.split_rows(orders[0], col_edges)
 
 
-class _Descent(Factors):
+class _Epochs(Factors):
     """With SVD++, `left` holds the rows' whole factors, and the penalty draws them to `centres`."""
 
     def __init__(self, entries: Entries, start: Estimate, by_count: bool, svdpp: bool) -> None:
@@ -124,7 +130,7 @@ class _Descent(Factors):
         self._norms = np.maximum(entries.counts(), 1).astype(self.left.dtype)[:, None] ** -0.5
         self.implicit = np.zeros_like(self.right) if svdpp else None
 
-    def copy(self) -> _Descent:
+    def copy(self) -> _Epochs:
         result = copy.copy(self)
         result.left, result.right = (kernels.convert(f, f.dtype) for f in (self.left, self.right))
         result.row_bias, result.col_bias = copy.copy(self.row_bias), copy.copy(self.col_bias)
@@ -135,8 +141,8 @@ class _Descent(Factors):
 
     def epoch(self, lam: float, rate: float, rng: np.random.Generator) -> float:
         """Returns the objective afterwards, which is infinite if the factors have overflowed."""
-        rows = self._side(0, self.left, self.right, self.row_bias, lam, rate)
-        cols = self._side(1, self.right, self.left, self.col_bias, lam, rate)
+        rows = self._axis_state(0, self.left, self.right, self.row_bias, lam, rate)
+        cols = self._axis_state(1, self.right, self.left, self.col_bias, lam, rate)
         centres = None if self.implicit is None else self.centres(self.implicit)
         diagonals = rng.permutation(len(self._grid[0]) - 1)
         kernels.sgd_epoch(self.entries.by_row.csr, *self._grid, diagonals, rows, cols, centres)
@@ -146,18 +152,20 @@ class _Descent(Factors):
         self.rebalance()
         return self.objective(lam)
 
-    def _side(
-        self, own: int, factors: Array, other: Array, bias: Array | None, lam: float, rate: float
+    def _axis_state(
+        self, axis: int, factors: Array, other: Array, bias: Array | None, lam: float, rate: float
     ) -> SgdSide:
-        counts, other_counts = (self.entries.counts(), self.entries.T.counts())[:: 1 - 2 * own]
+        both_counts = self.entries.counts(), self.entries.T.counts()
+        counts, other_counts = both_counts[axis], both_counts[1 - axis]
         size, rank = len(self.entries), factors.shape[1]
-        ridge = self.ridge(own, lam)
+        ridge = self.ridge(axis, lam)
         # An average entry's curvature along each coordinate, and its share of the penalty.
         squares = kernels.inner(other, other, other_counts / size).diagonal()
         typical = float(ridge @ (counts > 0)) / size
         curvatures = self.entries.mean_weight * np.concatenate([squares, [1]]) + typical
         gains = 1 / np.maximum(curvatures, 1e-6 * curvatures.max())
-        gains[-1] *= bias is not None
+        if bias is None:
+            gains[-1] = 0
         steps = rate / np.maximum(counts + 0.5 * rank + 1, ridge / (typical or 1.0))
         unused = np.zeros(len(factors), factors.dtype)
         return SgdSide(
@@ -168,19 +176,20 @@ class _Descent(Factors):
         if self.implicit is None:
             return super().rebalance()
         # z minimises sum_i c_i |left_i - centre_i|^2 + sum_j c_j |z_j|^2.
-        c_row, c_col = (self.ridge(own, 1.0).astype(self.left.dtype)[:, None] for own in (0, 1))
+        c_row, c_col = (self.ridge(axis, 1.0).astype(self.left.dtype)[:, None] for axis in (0, 1))
 
-        def pull(away: Array) -> Array:
-            return self.entries.T.pattern_product(self._norms * c_row * away)
+        def adjoint(x: Array) -> Array:
+            """The transpose of `centres`, applied to c_i x_i."""
+            return self.entries.T.pattern_product(self._norms * c_row * x)
 
-        diagonal = pull(self._norms) + c_col + 1e-6
-        descent = pull(self.left - self.centres(self.implicit)) - c_col * self.implicit
+        diagonal = adjoint(self._norms) + c_col + 1e-6
+        rhs = adjoint(self.left - self.centres(self.implicit)) - c_col * self.implicit
         self.implicit = self.implicit + conjugate_gradients(
-            lambda z: pull(self.centres(z)) + c_col * z, descent, lambda r: r / diagonal, 0.1, 3
+            lambda z: adjoint(self.centres(z)) + c_col * z, rhs, lambda r: r / diagonal, 0.1, 3
         )
-        own = np.vstack([self.left - self.centres(self.implicit), self.implicit])
+        penalised = np.vstack([self.left - self.centres(self.implicit), self.implicit])
         to_left, to_right, self.s = balancing(
-            own, self.right, np.append(c_row, c_col).astype(float), self.counts[1]
+            penalised, self.right, np.append(c_row, c_col).astype(float), self.counts[1]
         )
         self.left, self.implicit = (
             kernels.multiply(each, to_left) for each in (self.left, self.implicit)

@@ -20,13 +20,13 @@ class Affinity:
     def __init__(self, columns: Columns, count: int, rng: np.random.Generator) -> None:
         n = len(columns.counts)
         landmarks = np.sort(rng.choice(n, min(n, _LANDMARKS), replace=False))
-        self.neighbours, self.strengths = np.zeros((n, 0), np.int64), np.zeros((n, 0), np.float32)
-        width = max(16, min(256, 2**22 // max(columns.index.shape)))
+        self.neighbours, self.affinities = np.zeros((n, 0), np.int64), np.zeros((n, 0), np.float32)
+        width = max(16, min(256, 2**22 // max(columns.csr.shape)))
         for block in (landmarks[at : at + width] for at in range(0, len(landmarks), width)):
-            strengths = np.hstack([self.strengths, _affinities(columns, block)])
+            affinities = np.hstack([self.affinities, _affinities(columns, block)])
             neighbours = np.hstack([self.neighbours, np.broadcast_to(block, (n, len(block)))])
-            order = np.argsort(-strengths, axis=1)[:, :count]
-            self.strengths = np.take_along_axis(strengths, order, axis=1)
+            order = np.argsort(-affinities, axis=1)[:, :count]
+            self.affinities = np.take_along_axis(affinities, order, axis=1)
             self.neighbours = np.take_along_axis(neighbours, order, axis=1)
 
     @staticmethod
@@ -45,10 +45,10 @@ class Affinity:
         from scipy.cluster.vq import kmeans2
         from scipy.sparse import coo_array
 
-        neighbours, strengths = self.neighbours[:, :count], self.strengths[:, :count]
+        neighbours, affinities = self.neighbours[:, :count], self.affinities[:, :count]
         n = len(neighbours)
-        places = np.repeat(np.arange(n), neighbours.shape[1]), neighbours.ravel()
-        directed = coo_array((strengths.ravel().astype(float), places), (n, n))
+        indices = np.repeat(np.arange(n), neighbours.shape[1]), neighbours.ravel()
+        directed = coo_array((affinities.ravel().astype(float), indices), (n, n))
         graph = (directed + directed.T).tocsr()
         floor = 1e-3 * graph.sum() / n**2 + 1e-12  # on every pair, for isolated columns
         norms = (graph @ np.ones((n, 1)) + n * floor) ** -0.5
@@ -67,13 +67,13 @@ class Affinity:
 
 def _affinities(columns: Columns, block: Array) -> Array:
     """atanh(|cosine|) sqrt(t - 2) of every column with each of `block`, on their t common rows."""
-    index, chosen = columns.index, select_rows(columns.index, block)
-    values, known = np.zeros((2, index.shape[1], len(block)), np.float32)
+    csr, chosen = columns.csr, select_rows(columns.csr, block)
+    values, known = np.zeros((2, csr.shape[1], len(block)), np.float32)
     values[chosen.columns, chosen.rows()], known[chosen.columns, chosen.rows()] = chosen.values, 1
-    common = kernels.sparse_product(index, known, True)
-    lengths = kernels.sparse_product(index._replace(values=index.values**2), known)
-    lengths *= kernels.sparse_product(index, values**2, True)
-    cosines = np.abs(kernels.sparse_product(index, values)) / np.sqrt(lengths + 1e-20)
+    common = kernels.sparse_product(csr, known, True)
+    lengths = kernels.sparse_product(csr._replace(values=csr.values**2), known)
+    lengths *= kernels.sparse_product(csr, values**2, True)
+    cosines = np.abs(kernels.sparse_product(csr, values)) / np.sqrt(lengths + 1e-20)
     result = np.arctanh(np.minimum(cosines, 0.999)) * np.sqrt(np.maximum(common - 2, 0))
     result[common <= columns.rank] = result[block, np.arange(len(block))] = 0
     return np.asarray(result)

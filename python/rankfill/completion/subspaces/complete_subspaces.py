@@ -104,7 +104,7 @@ def _by_clusters(
             labels = np.where((known >= 0) & (known < k), known, rng.integers(k, size=len(known)))
         groups = [np.flatnonzero(labels == cluster) for cluster in range(k)]
         bases = columns.spectral_bases(groups)
-        for place, ridge in enumerate(_RIDGES):
+        for index, ridge in enumerate(_RIDGES):
             bases, _ = columns.refine(bases, groups, ridge)
             union = columns.assign(bases, ridge)
             groups = [np.flatnonzero(union.labels == cluster) for cluster in range(k)]
@@ -113,7 +113,7 @@ def _by_clusters(
                 if len(group) < 2 * columns.rank and k > 1:
                     groups[cluster] = affinity.around(next(worst), 4 * columns.rank)
                     bases[cluster] = columns.spectral_bases([groups[cluster]])[0]
-            settled = place == len(_RIDGES) - 1
+            settled = index == len(_RIDGES) - 1
             yield union._replace(settled=settled), settled and attempt >= 2
 
 
@@ -123,16 +123,13 @@ def _by_neighbourhoods(columns: Columns, k: int, _: object, rng: np.random.Gener
         seeds = rng.choice(n, min(n, math.ceil(5 * k * math.log(2 * k))), replace=False)
         groups = Affinity.neighbourhoods(columns, seeds, size)
         bases = columns.spectral_bases(groups)
-        for place, ridge in enumerate(_RIDGES):
+        for index, ridge in enumerate(_RIDGES):
             bases, misfits = columns.refine(bases, groups, ridge, sweeps=10)
-            fitting = np.flatnonzero(
-                misfits
-                <= max(
-                    1e-12, 4 * misfits.min(), np.quantile(misfits, 0.5) * (misfits.min() > 1e-12)
-                )
-            )
+            exact = misfits.min() <= 1e-12
+            limit = max(4 * misfits.min(), 1e-12 if exact else np.quantile(misfits, 0.5))
+            fitting = np.flatnonzero(misfits <= limit)
             kept = _new_subspaces(bases[fitting[np.argsort(misfits[fitting])]], k)
-            settled = place == len(_RIDGES) - 1
+            settled = index == len(_RIDGES) - 1
             yield columns.assign(kept, ridge)._replace(settled=settled), settled
 
 
@@ -144,9 +141,9 @@ def _new_subspaces(bases: np.ndarray, k: int) -> np.ndarray:
         spans.append(u[:, s > 1e-3 * s.max(initial=0)])
     kept: list[int] = []
     whole = np.zeros((bases.shape[1], 0))
-    for place in sorted(range(len(spans)), key=lambda each: spans[each].shape[1]):
-        u, s, _ = lapack.svd(spans[place] - whole @ (whole.T @ spans[place]), full_matrices=False)
+    for index in sorted(range(len(spans)), key=lambda each: spans[each].shape[1]):
+        u, s, _ = lapack.svd(spans[index] - whole @ (whole.T @ spans[index]), full_matrices=False)
         if not kept or (len(kept) < k and np.any(s > 0.2)):
-            kept.append(place)
+            kept.append(index)
             whole = np.hstack([whole, u[:, s > 0.2]])
     return bases[kept]

@@ -22,27 +22,27 @@ class Union(NamedTuple):
 
 
 class Columns:
-    """The columns as the rows of an index, each scaled to a root mean square of 1."""
+    """The columns as the rows of a CSR, each scaled to a root mean square of 1."""
 
     def __init__(self, data: Observations, scale: float, rank: int) -> None:
-        index = kernels.transpose(data.csr._replace(scale=scale), np.float64)[0]
-        self.rank, self.counts = rank, np.diff(index.offsets)
-        self.owners = index.rows()
-        sizes = np.hypot(*kernels.summarize_rows(index)[1:])
+        csr = kernels.transpose(data.csr._replace(scale=scale), np.float64)[0]
+        self.rank, self.counts = rank, np.diff(csr.offsets)
+        self.owners = csr.rows()
+        sizes = np.hypot(*kernels.summarize_rows(csr)[1:])
         self.sizes = np.where(sizes > 0, sizes, 1)
-        self.index = index._replace(values=index.values / self.sizes[self.owners])
+        self.csr = csr._replace(values=csr.values / self.sizes[self.owners])
 
     def _stacked(self, groups: list[Array]) -> tuple[Entries, Array]:
         """The groups as the diagonal blocks of one matrix, so that one pass serves them all."""
         owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-        index, m = select_rows(self.index, np.concatenate(groups)), self.index.shape[1]
-        columns = (index.columns + m * owners[index.rows()]).astype(np.int32)
+        csr, m = select_rows(self.csr, np.concatenate(groups)), self.csr.shape[1]
+        columns = (csr.columns + m * owners[csr.rows()]).astype(np.int32)
         return Entries.of(
-            index._replace(shape=(len(owners), m * len(groups)), columns=columns), np.float64
+            csr._replace(shape=(len(owners), m * len(groups)), columns=columns), np.float64
         ), owners
 
     def spectral_bases(self, groups: list[Array]) -> Array:
-        bases = np.zeros((len(groups), self.index.shape[1], self.rank))
+        bases = np.zeros((len(groups), self.csr.shape[1], self.rank))
         for basis, group in zip(bases, groups, strict=True):
             if len(group):
                 entries, _ = self._stacked([group])
@@ -74,15 +74,12 @@ class Columns:
         labels, best, least = np.zeros(n, np.int64), np.zeros((n, self.rank)), np.full(n, np.inf)
         for cluster, basis in enumerate(bases):
             coefficients = np.zeros((n, self.rank))
-            kernels.solve_rows(self.index, coefficients, basis, np.full(n, ridge))
-            kernels.residuals(self.index, coefficients, basis, out=residuals)
+            kernels.solve_rows(self.csr, coefficients, basis, np.full(n, ridge))
+            kernels.residuals(self.csr, coefficients, basis, out=residuals)
             losses = np.bincount(self.owners, residuals**2, n)
             better = losses < least
-            labels[better], best[better], least[better] = (
-                cluster,
-                coefficients[better],
-                losses[better],
-            )
+            labels[better], best[better] = cluster, coefficients[better]
+            least[better] = losses[better]
         return Union(
             bases.copy(),
             labels,
@@ -92,7 +89,7 @@ class Columns:
         )
 
     def nowhere(self) -> Union:
-        return self.assign(np.zeros((1, self.index.shape[1], self.rank)), 1.0)
+        return self.assign(np.zeros((1, self.csr.shape[1], self.rank)), 1.0)
 
     def factors(self, union: Union) -> tuple[Array, Array]:
         """The union as one product, on the problem's working scale."""

@@ -19,9 +19,8 @@ class Corrupted(NamedTuple):
     size: float  # of a typical cell, whatever the errors; 0 if all are zero
     row_counts: Array  # of known cells
     col_counts: Array
-    detail: float = (
-        1.0  # tolerances shrink by this, where the cells differ little from their offset
-    )
+    # Tolerances shrink by this, where the cells differ little from their offset.
+    detail: float = 1.0
 
     @classmethod
     def of(cls, cells: Array, rng: np.random.Generator) -> Corrupted:
@@ -43,8 +42,8 @@ class Corrupted(NamedTuple):
             sample = cells.ravel()
         sizes = np.abs(sample[np.abs(sample) > 0])
         size = float(np.median(sizes)) if len(sizes) else 0.0
-        spread = float(np.nanmedian(np.abs(sample - np.nanmedian(sample)))) if size else 0.0
-        detail = min(1.0, 10 * spread / size) if spread else 1.0
+        deviation = float(np.nanmedian(np.abs(sample - np.nanmedian(sample)))) if size else 0.0
+        detail = min(1.0, 10 * deviation / size) if deviation else 1.0
         cells = cells.astype(np.float64, copy=False) if detail < 0.1 else cells
         if size == 0 or 1e-4 < size < 1e4:  # residuals, and their squares, then fit float32
             return cls(cells, 1.0, size, *counts, detail)
@@ -69,5 +68,5 @@ class Corrupted(NamedTuple):
 
     def beyond(self, left: Array, right: Array, rows: Array, cols: Array) -> kernels.Csr:
         """The residuals that pass the limits of both their row and their column."""
-        limits = (np.ascontiguousarray(side, self.cells.dtype) for side in (rows, cols))
+        limits = (np.ascontiguousarray(limit, self.cells.dtype) for limit in (rows, cols))
         return kernels.large_residuals(self.cells, left, right, *limits)

@@ -92,7 +92,7 @@ class _Shrinker:
         n = a.shape[1]
         while True:
             if n <= 48 or 6 * self._wanted > n:
-                (s, v), u = direct.right_side(a, n, tau, 0.1), None
+                (s, v), u = direct.right_singular(a, n, tau, 0.1), None
                 break
             u, s, v = self._triplets(a)
             if s[-1] <= tau:
@@ -113,6 +113,8 @@ class _Shrinker:
             return kernels.truncated_svd(operator, self._wanted, -1.0, 0.0, 2, guesses, seed)[:3]
         # While the rank holds, one power step keeps up, in two passes where Lanczos takes five.
         u = kernels.orthonormalize(kernels.multiply(a, guesses), a.dtype)
-        s, turn = direct.right_side(image := kernels.multiply(a.T, u), self._wanted, -1.0, 1e-5)
-        v = kernels.orthonormalize(kernels.multiply(image, turn), a.dtype)
-        return kernels.multiply(u, turn), s, v
+        s, rotation = direct.right_singular(
+            image := kernels.multiply(a.T, u), self._wanted, -1.0, 1e-5
+        )
+        v = kernels.orthonormalize(kernels.multiply(image, rotation), a.dtype)
+        return kernels.multiply(u, rotation), s, v

@@ -13,7 +13,7 @@ def is_rounding(x: Corrupted, left: Array, right: Array, worst: float) -> bool:
 
     `worst` is the largest residual that has not been set aside as such an error.
     """
-    rows, cols = (slice(None, None, side // 64 + 1) for side in x.cells.shape)
+    rows, cols = (slice(None, None, size // 64 + 1) for size in x.cells.shape)
     cells = x.cells[rows, cols].astype(np.float64)
     used = np.abs(cells) > 0
     digits = _last_digits(np.abs(cells[used]) * x.unit, x.precision) if used.sum() >= 64 else None

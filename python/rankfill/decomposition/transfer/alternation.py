@@ -29,7 +29,7 @@ class Fitted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Alternation:
+class AnchoredAlternation:
     cells: Array
     anchors: Anchors
     budgets: Budgets
@@ -76,7 +76,7 @@ class Alternation:
                     np.linalg.norm(core.a), np.linalg.norm(edits.values), objective**0.5
                 )
                 moved = math.hypot(core.distance(last), _distance(edits, before))
-                error = moved and moved / size / tol
+                error = moved / size / tol if moved else 0.0
             if settled and not refinements:
                 error = 0.0
             elif refinements and not settled and error <= 1:
@@ -88,5 +88,5 @@ class Alternation:
 
 
 def _distance(first: Spikes, second: Spikes) -> float:
-    places, values = first.plus(Spikes(second.places, -second.values))
-    return float(np.linalg.norm(np.bincount(np.unique(places, return_inverse=True)[1], values)))
+    indices, values = first.plus(Spikes(second.indices, -second.values))
+    return float(np.linalg.norm(np.bincount(np.unique(indices, return_inverse=True)[1], values)))

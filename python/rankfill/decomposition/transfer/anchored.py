@@ -14,7 +14,7 @@ from rankfill.checks import Array
 from rankfill.decomposition.inputs import full_matrix, near_unit
 from rankfill.decomposition.result import Decomposition
 from rankfill.decomposition.transfer import budgets
-from rankfill.decomposition.transfer.alternation import Alternation, Budgets, Fitted
+from rankfill.decomposition.transfer.alternation import AnchoredAlternation, Budgets, Fitted
 from rankfill.decomposition.transfer.anchors import Anchors, Spikes
 from rankfill.decomposition.transfer.steps import Core, Corrected, best_edits
 from rankfill.iteration import Controls, Report, Step
@@ -65,7 +65,7 @@ def anchored_decomposition(
         Those that are not given are chosen by validation.
     rows, cols : integers, optional
         The position in X of each row and column of the source, or -1 for one that X lacks. By default
-        DataFrames are matched by label, and otherwise the source's lines come first.
+        DataFrames are matched by label, and otherwise the source's rows and columns come first.
     symmetric, psd : bool
         Keep L and S symmetric; a pair of cells is then one edit. `psd`, for a covariance, also takes
         the largest eigenvalues and not the largest magnitudes.
@@ -115,16 +115,18 @@ def anchored_low_rank_projection(
     array([1., 0., 3.])
     """
     cells, unit, _ = near_unit("X", X)
-    bases = [checks.finite(name, checks.matrix(name, side)) for name, side in (("u", u), ("v", v))]
-    shapes, rank = [side.shape for side in bases], bases[0].shape[1]
-    if shapes != [(side, rank) for side in cells.shape] or rank > min(cells.shape):
+    bases = [
+        checks.finite(name, checks.matrix(name, basis)) for name, basis in (("u", u), ("v", v))
+    ]
+    shapes, rank = [basis.shape for basis in bases], bases[0].shape[1]
+    if shapes != [(size, rank) for size in cells.shape] or rank > min(cells.shape):
         raise ValueError(
             f"u and v have shapes {shapes}, which are not bases for X of {cells.shape}"
         )
     with kernels.use(backend, n_threads):
-        if rank and min(np.linalg.matrix_rank(side) for side in bases) < rank:
+        if rank and min(np.linalg.matrix_rank(basis) for basis in bases) < rank:
             raise ValueError("the columns of u, and those of v, must be linearly independent")
-        u, v = (kernels.orthonormalize(side, cells.dtype) for side in bases)
+        u, v = (kernels.orthonormalize(basis, cells.dtype) for basis in bases)
         anchors = Anchors(u, v)
         count = checks.integer("extra_rank", extra_rank, 0, anchors.room)
         core = Corrected(cells, Spikes(), anchors).extended(
@@ -213,7 +215,7 @@ class Transfer:
         """Without `folds`, budgets are validated on noisy copies of the target."""
         cells, unit, _ = near_unit("X", target.cells)
         anchors = anchors._replace(
-            sparse=Spikes(anchors.sparse.places, anchors.sparse.values / unit)
+            sparse=Spikes(anchors.sparse.indices, anchors.sparse.values / unit)
         )
         rank_name, edits_name = (
             ("extra_rank", "edits") if anchors.rank else ("the rank", "the edits")
@@ -231,7 +233,7 @@ class Transfer:
             chosen = budgets.by_folds(scaled, anchors, extra_rank, edits, self.rng)
         checks.integer("max_iter", self.controls.max_iter, 1)
         controls = replace(self.controls, unit=unit * unit)
-        fit = Alternation(cells, anchors, chosen, controls, self.rng, self.refine).run()
+        fit = AnchoredAlternation(cells, anchors, chosen, controls, self.rng, self.refine).run()
         return self._result(fit, anchors, target, unit, chosen)
 
     def _result(
@@ -245,8 +247,8 @@ class Transfer:
 
 
 def _positive_part(u: Array, a: Array) -> LowRank:
-    values, turn = lapack.eigh(a)
-    u = kernels.multiply(u, turn[:, ::-1])
+    values, rotation = lapack.eigh(a)
+    u = kernels.multiply(u, rotation[:, ::-1])
     return LowRank(u, np.maximum(values[::-1], 0).astype(u.dtype), u.T).signed()
 
 

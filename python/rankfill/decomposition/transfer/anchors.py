@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 
 class Spikes(NamedTuple):
-    """Cells by flat place; repeated ones add up. A symmetric matrix lists its upper triangle."""
+    """Cells by flat index; repeated ones add up. A symmetric matrix lists its upper triangle."""
 
-    places: Array = np.zeros(0, np.int64)
+    indices: Array = np.zeros(0, np.int64)
     values: Array = np.zeros(0)
 
     @classmethod
@@ -27,12 +27,13 @@ class Spikes(NamedTuple):
         return cls(rows[kept].astype(np.int64) * shape[1] + cols[kept], values[kept])
 
     def plus(self, other: Spikes) -> Spikes:
-        return Spikes(np.append(self.places, other.places), np.append(self.values, other.values))
+        return Spikes(np.append(self.indices, other.indices), np.append(self.values, other.values))
 
     def to_csr(self, like: Array, symmetric: bool) -> csr_array:
         from scipy.sparse import csr_array
 
-        (rows, cols), values = np.divmod(self.places, like.shape[1]), self.values.astype(like.dtype)
+        rows, cols = np.divmod(self.indices, like.shape[1])
+        values = self.values.astype(like.dtype)
         if symmetric:
             off = rows != cols
             rows, cols = np.append(rows, cols[off]), np.append(cols, rows[off])
@@ -51,7 +52,7 @@ class Anchors(NamedTuple):
 
     @classmethod
     def none(cls, cells: Array, symmetric: bool, psd: bool) -> Anchors:
-        u, v = (np.zeros((side, 0), cells.dtype) for side in cells.shape)
+        u, v = (np.zeros((size, 0), cells.dtype) for size in cells.shape)
         return cls(u, v, Spikes(), symmetric, psd)
 
     @property
@@ -64,7 +65,7 @@ class Anchors(NamedTuple):
         return min(len(self.u), len(self.v)) - self.rank
 
     def from_source(self, source: Decomposition, target: Table, rows: Any, cols: Any) -> Anchors:
-        """`rows` and `cols` give the target position of each line of the source, or -1 for none."""
+        """`rows` and `cols` give the target positions of the source's rows and columns; -1 is none."""
         shape, dtype = (len(self.u), len(self.v)), self.u.dtype
         if source.rank > min(shape):
             raise ValueError(
@@ -75,22 +76,22 @@ class Anchors(NamedTuple):
                 "the source has rank 0, so it gives no subspace; source_rank can say otherwise"
             )
             checks.warn(message, checks.DataWarning)
-        rows = _places(
+        rows = _target_indices(
             "rows", rows, source.shape[0], source.row_labels, shape[0], target.row_labels
         )
         if self.symmetric and cols is None and source.shape[1] == source.shape[0]:
             cols = rows
-        cols = _places(
+        cols = _target_indices(
             "cols", cols, source.shape[1], source.col_labels, shape[1], target.col_labels
         )
         if self.symmetric and not np.array_equal(rows, cols):
             raise ValueError(
-                "a symmetric target needs a square source, with one map for both sides"
+                "a symmetric target needs a square source, with one map for rows and columns"
             )
 
-        def embedded(vectors: Array, places: Array, size: int) -> Array:
+        def embedded(vectors: Array, indices: Array, size: int) -> Array:
             padded = np.zeros((size, source.rank), dtype)
-            padded[places[places >= 0]] = vectors[places >= 0]
+            padded[indices[indices >= 0]] = vectors[indices >= 0]
             return kernels.orthonormalize(padded, dtype)
 
         u = embedded(source.low_rank.u, rows, shape[0])
@@ -100,27 +101,29 @@ class Anchors(NamedTuple):
         return self._replace(u=u, v=v, sparse=sparse)
 
 
-def _places(name: str, given: Any, count: int, labels: Labels, size: int, own: Labels) -> Array:
-    if given is None and labels is not None and own is not None:
-        if not (labels.is_unique and own.is_unique):
+def _target_indices(
+    name: str, given: Any, count: int, labels: Labels, size: int, target_labels: Labels
+) -> Array:
+    if given is None and labels is not None and target_labels is not None:
+        if not (labels.is_unique and target_labels.is_unique):
             raise ValueError(f"some labels repeat, so they cannot be matched; pass {name}=")
-        places: Array = own.get_indexer(labels)
-        if np.all(places < 0):
+        indices: Array = target_labels.get_indexer(labels)
+        if np.all(indices < 0):
             raise ValueError(
                 f"the source and the target share no label; pass {name}= to match them"
             )
-        return places
+        return indices
     if given is None:
         if count > size:
             raise ValueError(
                 f"the source has {count} {name} and the target only {size}; say where they go with {name}="
             )
         return np.arange(count)
-    places = np.asarray(given)
-    if places.shape != (count,):
+    indices = np.asarray(given)
+    if indices.shape != (count,):
         raise ValueError(f"{name} must give a position for each of the source's {count} {name}")
-    kept = places != -1
-    found = checks.positions(name, np.where(kept, places, 0), size)[0]
+    kept = indices != -1
+    found = checks.positions(name, np.where(kept, indices, 0), size)[0]
     if len(np.unique(found[kept])) < np.count_nonzero(kept):
-        raise ValueError(f"{name} sends two lines of the source to one position")
+        raise ValueError(f"{name} sends two {name} of the source to one position")
     return np.where(kept, found, -1)

@@ -12,7 +12,7 @@ import numpy as np
 from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.decomposition.transfer import steps
-from rankfill.decomposition.transfer.alternation import Alternation, Budgets, Fitted
+from rankfill.decomposition.transfer.alternation import AnchoredAlternation, Budgets, Fitted
 from rankfill.decomposition.transfer.anchors import Anchors, Spikes
 from rankfill.decomposition.transfer.steps import Core, Corrected
 from rankfill.iteration import Controls
@@ -43,7 +43,7 @@ def by_folds(
     start: Fitted | None = None,
 ) -> Budgets:
     """With no `start`, it searches from no edits and from the evident ones, and takes the better end."""
-    search = _Search(folds, anchors, rng)
+    search = _BudgetSearch(folds, anchors, rng)
     if start is None:
         cores = [
             Corrected(fold.train, anchors.sparse, anchors).extended(0, 0, rng) for fold in folds
@@ -51,7 +51,7 @@ def by_folds(
         rank, counts = extra_rank or 0, {0, _evident(folds[0].train, cores[0], anchors)}
     else:
         cores = [start.low_rank] * len(folds)
-        rank, counts = len(start.low_rank.a) - anchors.rank, {len(start.edits.places)}
+        rank, counts = len(start.low_rank.a) - anchors.rank, {len(start.edits.indices)}
     ends = [
         search.improve(
             search.settle(Budgets(rank, count), cores), extra_rank is None, edits is None
@@ -69,7 +69,7 @@ class _State(NamedTuple):
     edits: list[Spikes]
 
 
-class _Search:
+class _BudgetSearch:
     """Budgets are nested, so one fit on a fold scores all the ranks, or all the counts, near it."""
 
     def __init__(self, folds: Sequence[Fold], anchors: Anchors, rng: np.random.Generator) -> None:
@@ -77,7 +77,7 @@ class _Search:
         size = sum(float(np.linalg.norm(fold.train)) ** 2 for fold in folds)
         self.slack = size * max(1e-11, (30 * float(np.finfo(anchors.u.dtype).eps)) ** 2)
         # A held-out score is noisy too, and where it is flat the smaller model is the better anchor. So
-        # each number costs some of the training noise, which is a fifth of that between the two sides.
+        # each number costs some of the training noise, which is a fifth of that between train and test.
         m, n = folds[0].train.shape
         noise = sum(float(np.linalg.norm(train - test)) ** 2 for train, test in folds) / (5 * m * n)
         self.prices = np.array([0.15 * (m + n - 2 * anchors.rank), 6]) * noise
@@ -107,7 +107,7 @@ class _Search:
             # A step that is small beside the residual cannot change a score.
             tol = 0.02 * math.sqrt(rest / (rest + np.sum(core.a**2) or 1.0) / len(fold.train))
             controls = Controls("validation", 12, max(tol, 1e-7), progress=False)
-            run = Alternation(fold.train, anchors, budgets, controls, self.rng)
+            run = AnchoredAlternation(fold.train, anchors, budgets, controls, self.rng)
             fits.append(run.descend(edits, core if len(core.a) == rank else None))
         return _State(budgets, [fit.low_rank for fit in fits], [fit.edits for fit in fits])
 
@@ -115,12 +115,12 @@ class _Search:
         anchors, (rank, count) = self.anchors, state.budgets
         width, cores, gains = min(anchors.room, 2 * rank + 4), [], []
         for fold, core, edits in zip(self.folds, state.cores, state.edits, strict=True):
-            train, test = (Corrected(side, anchors.sparse.plus(edits), anchors) for side in fold)
+            train, test = (Corrected(cells, anchors.sparse.plus(edits), anchors) for cells in fold)
             cores.append(train.extended(width, 1e-3, self.rng, core))
             gains.append(_rank_gains(cores[-1], test))
         # A far weaker direction waits a round, since edits may explain it more cheaply.
-        strengths = np.abs(cores[0].a.diagonal()[anchors.rank + rank :])
-        allowed = rank + np.count_nonzero(strengths >= 0.2 * strengths.max(initial=0))
+        magnitudes = np.abs(cores[0].a.diagonal()[anchors.rank + rank :])
+        allowed = rank + np.count_nonzero(magnitudes >= 0.2 * magnitudes.max(initial=0))
         best = self._least_near_best(np.sum(gains, axis=0)[: allowed + 1], self.prices[0])
         return state if best == rank else self.settle(Budgets(best, count), cores)
 
@@ -137,7 +137,7 @@ class _Search:
         anchors = self.anchors
         return -float(self.prices @ state.budgets) + sum(
             _rank_gains(core, Corrected(fold.test, anchors.sparse, anchors))[-1]
-            + _edit_gains(fold, core, edits, anchors, len(edits.places))[-1]
+            + _edit_gains(fold, core, edits, anchors, len(edits.indices))[-1]
             for fold, core, edits in zip(self.folds, state.cores, state.edits, strict=True)
         )
 
@@ -162,7 +162,7 @@ def by_thinning(
     while budgets not in seen and len(seen) < 6:
         seen.append(budgets)
         controls = quiet if any(budgets) else replace(quiet, max_iter=1)
-        fit = Alternation(cells, anchors, budgets, controls, rng).run()
+        fit = AnchoredAlternation(cells, anchors, budgets, controls, rng).run()
         if math.sqrt(fit.objective) <= exact:  # all that is left to do is to drop what is spare
             if any(budgets):
                 budgets = by_folds([Fold(cells, cells)], anchors, extra_rank, edits, rng, fit)
@@ -188,7 +188,7 @@ def _evident(cells: Array, low_rank: Core, anchors: Anchors) -> int:
     """The residuals that are larger than the largest of as many Gaussian ones."""
     limit = 2 * math.log(cells.size + 1)
     found, rest = steps.best_edits(cells, low_rank, anchors, min(int(cells.size / limit), 10_000))
-    total = rest + steps.weights(found.places, anchors) @ found.values**2
+    total = rest + steps.weights(found.indices, anchors) @ found.values**2
     return int(np.count_nonzero(found.values**2 > limit * total / cells.size))
 
 
@@ -199,6 +199,6 @@ def _rank_gains(core: Core, test: Corrected) -> Array:
 
 
 def _edit_gains(fold: Fold, core: Core, found: Spikes, anchors: Anchors, count: int) -> Array:
-    held_out = steps.residuals(fold.test, core, anchors, found.places)
-    terms = steps.weights(found.places, anchors) * found.values * (2 * held_out - found.values)
+    held_out = steps.residuals(fold.test, core, anchors, found.indices)
+    terms = steps.weights(found.indices, anchors) * found.values * (2 * held_out - found.values)
     return np.pad(terms, (1, count - len(terms))).cumsum()

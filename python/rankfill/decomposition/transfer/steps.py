@@ -26,8 +26,8 @@ class Core(NamedTuple):
     def factors(self) -> tuple[Array, Array]:
         return kernels.multiply(self.u, self.a), self.v
 
-    def at(self, places: Array) -> Array:
-        rows, cols = (side.astype(np.int32) for side in np.divmod(places, len(self.v)))
+    def at(self, indices: Array) -> Array:
+        rows, cols = (each.astype(np.int32) for each in np.divmod(indices, len(self.v)))
         return kernels.predict(rows, cols, *self.factors())
 
     def distance(self, other: Core) -> float:
@@ -47,7 +47,7 @@ class Corrected:
 
     def __init__(self, cells: Array, sparse: Spikes, anchors: Anchors) -> None:
         self.cells, self.anchors = cells, anchors
-        self.sparse = sparse.to_csr(cells, anchors.symmetric) if len(sparse.places) else None
+        self.sparse = sparse.to_csr(cells, anchors.symmetric) if len(sparse.indices) else None
 
     def times(self, x: Array, transposed: bool = False) -> Array:
         product = kernels.multiply(self.cells.T if transposed else self.cells, x)
@@ -91,8 +91,8 @@ class Corrected:
             v = leading(float(s[0])).v
         elif np.any(np.abs(signs) < 0.99):
             both = _joined(u0, np.hstack([v, u]))[:, self.anchors.rank :]
-            values, turn = lapack.eigh(self.core(both, both).a)
-            v = kernels.multiply(both, turn[:, np.argsort(-np.abs(values))[:count]])
+            values, rotation = lapack.eigh(self.core(both, both).a)
+            v = kernels.multiply(both, rotation[:, np.argsort(-np.abs(values))[:count]])
         return self.core(basis := _joined(u0, v), basis)
 
     def refined(self, last: Core) -> Core:
@@ -118,28 +118,28 @@ def _joined(basis: Array, more: Array) -> Array:
     return kernels.orthonormalize(np.hstack([basis, more])[:, : len(basis)], basis.dtype)
 
 
-def weights(places: Array, anchors: Anchors) -> Array:
-    """How many cells each place stands for."""
-    rows, cols = np.divmod(places, len(anchors.v))
+def weights(indices: Array, anchors: Anchors) -> Array:
+    """How many cells each index stands for."""
+    rows, cols = np.divmod(indices, len(anchors.v))
     return np.where(anchors.symmetric & (rows != cols), 2.0, 1.0)
 
 
-def residuals(cells: Array, low_rank: Core, anchors: Anchors, places: Array) -> Array:
-    """Y - L - S0 at distinct places."""
-    values = cells[np.divmod(places, cells.shape[1])].astype(np.float64) - low_rank.at(places)
-    _, here, there = np.intersect1d(places, anchors.sparse.places, True, return_indices=True)
+def residuals(cells: Array, low_rank: Core, anchors: Anchors, indices: Array) -> Array:
+    """Y - L - S0 at distinct indices."""
+    values = cells[np.divmod(indices, cells.shape[1])].astype(np.float64) - low_rank.at(indices)
+    _, here, there = np.intersect1d(indices, anchors.sparse.indices, True, return_indices=True)
     values[here] -= anchors.sparse.values[there]
     return np.asarray(values)
 
 
 def best_edits(cells: Array, low_rank: Core, anchors: Anchors, count: int) -> tuple[Spikes, float]:
     """The sparse step: the `count` largest cells of Y - L - S0, in order, and the squares of the rest."""
-    old = anchors.sparse.to_csr(cells, anchors.symmetric) if len(anchors.sparse.places) else None
-    places, rest = kernels.largest_residuals(
+    old = anchors.sparse.to_csr(cells, anchors.symmetric) if len(anchors.sparse.indices) else None
+    indices, rest = kernels.largest_residuals(
         cells,
         *low_rank.factors(),
         count,
         anchors.symmetric,
         old if old is None else borrowed_csr(old),
     )
-    return Spikes(places, residuals(cells, low_rank, anchors, places)), rest
+    return Spikes(indices, residuals(cells, low_rank, anchors, indices)), rest

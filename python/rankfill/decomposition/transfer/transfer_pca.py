@@ -173,7 +173,7 @@ class _Moments:
         assert self.samples is not None
         parts = rng.permutation(len(self.samples)) % min(5, len(self.samples) // 2)
         return [
-            Fold(*(self._covariance(self.samples[side]) - shift for side in (~held, held)))
+            Fold(*(self._covariance(self.samples[part]) - shift for part in (~held, held)))
             for held in np.unique(parts)[: fold_count(shift), None] == parts
         ]
 

@@ -14,11 +14,11 @@ from rankfill.kernels.sparse.select import mix
 def add_normals(cells: Array, row_scales: Array, col_scales: Array, seed: int) -> None:
     """Add to each cell a normal, whose deviation is its row's scale times its column's.
 
-    The normals are Box and Muller's, in single precision, from a hash of the seed plus the cell's place.
+    The normals are Box and Muller's, in single precision, from a hash of the seed plus the cell's index.
     """
     bits = mix(np.arange(cells.size, dtype=np.uint64) + np.uint64(seed)).reshape(cells.shape)
-    near, turn = (bits >> 33).astype(np.float32), bits.astype(np.int32).astype(np.float32)
-    normals = np.sqrt(-2 * np.log((near + 0.5) / 2**31)) * np.cos(turn * (np.pi / 2**31))
+    near, angle = (bits >> 33).astype(np.float32), bits.astype(np.int32).astype(np.float32)
+    normals = np.sqrt(-2 * np.log((near + 0.5) / 2**31)) * np.cos(angle * (np.pi / 2**31))
     cells += np.outer(row_scales, col_scales) * normals
 
 

@@ -28,12 +28,12 @@ def summarize(values: Array, weights: Array | None = None) -> Summary:
         return Summary(0.0, 0.0, 0.0, 0.0, 0.0)
     low, high = float(values.min()), float(values.max())
     weight = float(len(values) if weights is None else weights.sum(dtype=np.float64))
-    spread = (high - low) or 1.0
+    span = (high - low) or 1.0
     with np.errstate(invalid="ignore"):
-        unit = (values.astype(np.float64) - low) / spread
+        unit = (values.astype(np.float64) - low) / span
         mean = np.average(unit, weights=weights if weight else None)
         variance = np.average((unit - mean) ** 2, weights=weights if weight else None)
-        return Summary(weight, float(low + spread * mean), float(spread * variance**0.5), low, high)
+        return Summary(weight, float(low + span * mean), float(span * variance**0.5), low, high)
 
 
 @kernel
@@ -58,7 +58,7 @@ def predict(
 ) -> Array:
     """left[rows[e]] . right[cols[e]] for each e.
 
-    Both float64 biases, if given, are added with the mean. The position -1 is then a line of zeros.
+    Both float64 biases, if given, are added with the mean. The position -1 is then a row of zeros.
     """
     result = np.zeros(len(rows), left.dtype)
     for k in range(left.shape[1]):
@@ -102,8 +102,8 @@ def sparse_product(csr: Csr, x: Array, pattern: bool = False) -> Array:
 @kernel
 def standardize(csr: Csr, centres: Array, scales: Array, by_column: bool) -> Array:
     """(y - centre) / scale, by each entry's row or column, in the dtype of the values."""
-    lines = csr.columns if by_column else csr.rows()
-    return np.asarray((csr.y(np.float64) - centres[lines]) / scales[lines], csr.values.dtype)
+    indices = csr.columns if by_column else csr.rows()
+    return np.asarray((csr.y(np.float64) - centres[indices]) / scales[indices], csr.values.dtype)
 
 
 @kernel

@@ -23,13 +23,13 @@ def draw_entries(
 ) -> tuple[Array, Array, Array]:
     """A uniform float32 below 1 for each entry, and the largest of each row and of each column.
 
-    It follows from the uint64 keys of the entry's lines alone. It becomes 1 if it reaches the limit of
-    either, or if the entry has no weight.
+    It follows from the uint64 keys of the entry's row and column alone. It becomes 1 if it reaches the
+    limit of either, or if the entry has no weight.
     """
     rows, cols = csr.rows(), csr.columns
     draws = (mix(row_keys[rows] + col_keys[cols]) >> 40).astype(np.float32) / np.float32(2**24)
     draws[(draws >= np.minimum(row_limits[rows], col_limits[cols])) | (csr.w(float) == 0)] = 1
-    by_row, by_col = (np.zeros(side, np.float32) for side in csr.shape)
+    by_row, by_col = (np.zeros(size, np.float32) for size in csr.shape)
     np.maximum.at(by_row, rows, draws)
     np.maximum.at(by_col, cols, draws)
     return draws, by_row, by_col
@@ -53,10 +53,10 @@ def fingerprint(csr: Csr, transposed: bool) -> int:
     if csr.offsets[0] != 0 or np.any(csr.offsets[1:] < csr.offsets[:-1]):
         raise ValueError("the positions are out of order")
     rows, cols = csr.rows().astype(np.uint64), csr.columns.astype(np.uint64)
-    places = rows << 32 | cols
-    if np.any(cols >= csr.shape[1]) or np.any(places[1:] <= places[:-1]):
+    indices = rows << 32 | cols
+    if np.any(cols >= csr.shape[1]) or np.any(indices[1:] <= indices[:-1]):
         raise ValueError("the positions are out of order")
-    hashes = mix(cols << 32 | rows if transposed else places)
+    hashes = mix(cols << 32 | rows if transposed else indices)
     for field in (csr.values, csr.weights):
         if field is not None:
             hashes = mix(hashes ^ field.astype(np.float64).view(np.uint64))

@@ -12,12 +12,15 @@ from rankfill.kernels.sparse.csr import Csr
 
 
 class SgdSide(NamedTuple):
-    """Coordinate k of line i moves at the rate steps[i] * gains[k]. The last gain is the bias's."""
+    """Coordinate k of row (or column) i moves at the rate steps[i] * gains[k].
+
+    The last gain is the bias's.
+    """
 
     factors: Array
     bias: Array
     steps: Array
-    shrinks: Array  # a line's penalty, shared out over its entries
+    shrinks: Array  # a row's penalty, shared out over its entries
     gains: Array
 
 
@@ -47,7 +50,7 @@ def sgd_epoch(
     to four of a row at once. A step
     that would overshoot its own entry, judged by the factors at the start, is shortened.
     """
-    x, z = (np.column_stack([side.factors, side.bias]).astype(np.float64) for side in (rows, cols))
+    x, z = (np.column_stack([axis.factors, axis.bias]).astype(np.float64) for axis in (rows, cols))
     x_sizes = x[:, :-1] ** 2 @ cols.gains[:-1] + cols.gains[-1]
     z_sizes = z[:, :-1] ** 2 @ rows.gains[:-1] + rows.gains[-1]
     pulls = np.zeros_like(x) if centres is None else np.column_stack([centres, np.zeros(len(x))])
@@ -58,10 +61,8 @@ def sgd_epoch(
             for first in range(splits[block, i], splits[block + 1, i], 4):
                 e = np.arange(first, min(first + 4, splits[block + 1, i]))
                 j = csr.columns[e]
-                u, v = (
-                    np.concatenate([x[i, :-1], [1]]),
-                    np.column_stack([z[j, :-1], np.ones(len(e))]),
-                )
+                u = np.concatenate([x[i, :-1], [1]])
+                v = np.column_stack([z[j, :-1], np.ones(len(e))])
                 reach = w[e] * (rows.steps[i] * z_sizes[j] + cols.steps[j] * x_sizes[i])
                 r = w[e] * (y[e] - v @ x[i] - z[j, -1]) / np.maximum(1, reach)
                 row_descent = r @ v - len(e) * rows.shrinks[i] * (x[i] - pulls[i])
@@ -69,5 +70,5 @@ def sgd_epoch(
                 z[j] += np.outer(cols.steps[j], cols.gains) * (
                     np.outer(r, u) - cols.shrinks[j, None] * z[j]
                 )
-    for side, values in ((rows, x), (cols, z)):
-        side.factors[:], side.bias[:] = values[:, :-1], values[:, -1]
+    for axis, values in ((rows, x), (cols, z)):
+        axis.factors[:], axis.bias[:] = values[:, :-1], values[:, -1]
