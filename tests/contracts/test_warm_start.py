@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
 import rankfill as rf
 from problems import error, planted
@@ -29,6 +30,7 @@ SOLVERS = {
     "wlmf validated": partial(rf.wlmf, rank=6),
     "wlmf lrmf": partial(rf.wlmf, rank=6, theta=0.05, model="lrmf"),
     "wlmf wnnm": partial(rf.wlmf, rank=4, theta=0.05, model="wnnm"),
+    "wlmf of three factors": partial(rf.wlmf, rank=4, theta=0.05, n_factors=3, c=1.2),
     "wlmf rlmf": partial(rf.wlmf, rank=6, lam=3, model="rlmf", tol=1e-3),
     "complete_subspaces": partial(rf.complete_subspaces, n_subspaces=1, rank=4),
 }
@@ -87,12 +89,25 @@ def test_a_start_from_a_good_fit_is_no_slower_on_a_schedule(name):
     assert error(warm.to_dense(), TRUTH) < 1.05 * error(cold_fit(name).to_dense(), TRUTH)
 
 
-@pytest.mark.parametrize("name", ["iterative_svd", "wlmf"])
-def test_a_start_that_has_shrunk_a_large_mean(name):
-    table, solve = TABLE + 20, partial(SOLVERS[name], rank=5)
+@pytest.mark.parametrize(("name", "rank"), [("iterative_svd", 4), ("wlmf", 5)])
+def test_a_start_that_has_shrunk_a_large_mean(name, rank):
+    table, truth = (each + 20 for each in planted((80, 60), 4, 0.4, 0.1, seed=2, condition=3))
+    solve = partial(SOLVERS[name], rank=rank)
     shrunk = rf.soft_impute(table, 0.9 * rf.lambda_max(table))
-    warm, cold = (error(solve(table, init=init).to_dense(), TRUTH + 20) for init in (shrunk, None))
+    warm, cold = (error(solve(table, init=init).to_dense(), truth) for init in (shrunk, None))
     assert warm < 1.05 * cold
+
+
+@pytest.mark.parametrize("name", ["wlmf", "wlmf lrmf", "wlmf wnnm", "wlmf of three factors"])
+def test_wlmf_grows_from_its_own_fit_under_a_far_larger_penalty(name):
+    warm = SOLVERS[name](TABLE, init=SOLVERS[name](TABLE, theta=8))
+    assert error(warm.to_dense(), TRUTH) < 1.05 * error(cold_fit(name).to_dense(), TRUTH)
+
+
+def test_a_start_that_is_worse_than_zero_is_not_used(rng):
+    wild = rf.als(TABLE + 1e4 * rng.normal(size=50), 4, 0, bias=True)
+    warm = SOLVERS["sgd svdpp"](TABLE, init=wild)
+    assert_array_equal(warm.to_dense(), cold_fit("sgd svdpp").to_dense())
 
 
 def test_a_start_loses_only_the_directions_that_the_entries_contradict(rng):

@@ -297,7 +297,7 @@ SERVED = {
     "solve_rows": (lambda left: left[0], [1.2, 1.2]),
     "lambda_max": (np.asarray, 3),
     "soft_impute_path": (lambda fits: fits[0].s, [0.5]),
-    "diagnose": (lambda found: found.n_components, 400_000 - 3),
+    "diagnose": (lambda found: sum(HUGE.shape) - found.n_components, 3),
 }
 SIMPLER_CALLS = {
     "inpaint": rf.inpaint,

@@ -27,6 +27,7 @@ from rankfill.observations import Axis, Entries, Observations, as_observations
 from rankfill.observations.labels import warn_of_empty
 
 ON_WORKERS = ("als", "soft_impute", "lambda_max", "complete")
+HELD_OUT = 0.1  # the share of the entries on which a choice is validated
 
 
 class Options(TypedDict, total=False):
@@ -107,7 +108,7 @@ class Problem:
         return np.dtype(np.float32) if len(self.data) > 1e5 and tol >= 1e-5 else self.dtype
 
     def held_out(self) -> tuple[Entries, Entries]:
-        return self.entries.split(0.1, self.rng)
+        return self.entries.split(HELD_OUT, self.rng)
 
     def rank_limit(self, rank: int | None) -> int:
         """No matrix has a rank above its shorter side, so a larger one changes nothing."""
@@ -134,13 +135,13 @@ class Problem:
     def start(self) -> Estimate:
         """What helps of the fit given as `init`; or else zero, from which a solver starts cold."""
         if self.init is None:
-            return self._zero()
+            return self.zero()
         entries, earlier = self.working(), self._carried_over(self.init)
         low_rank = helpful_directions(entries, earlier.low_rank, *earlier.biases)
         start = earlier._replace(low_rank=low_rank)
-        return start if start.loss(entries) < entries.energy else self._zero()
+        return start if start.loss(entries) < entries.energy else self.zero()
 
-    def _zero(self) -> Estimate:
+    def zero(self) -> Estimate:
         return Estimate(LowRank.zero(self.data.shape, self.dtype))
 
     def _carried_over(self, fit: Fit) -> Estimate:
@@ -185,7 +186,7 @@ class Problem:
             progress.advance(f"held-out error {error * self.scale:.5g}")
             return estimate, error
 
-        start = self.start() if has_room is None else self._zero()
+        start = self.start() if has_room is None else self.zero()
         try:
             lam, start, path = choose_penalty(top, start, fit, has_room)
         finally:

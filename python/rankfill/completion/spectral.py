@@ -18,13 +18,17 @@ def spectral_norm(entries: Entries, dtype: DTypeLike, tol: float) -> float:
     return float(kernels.truncated_svd(weighted.operator(dtype), 1, tol=tol).s[0])
 
 
+def live_rank(x: LowRank) -> int:
+    """The number of directions that have not nearly vanished."""
+    return int(np.count_nonzero(x.s > 1e-3 * x.s.max(initial=0)))
+
+
 def fill_rank(entries: Entries, start: Estimate, rank: int, rng: np.random.Generator) -> Estimate:
     """Give `start` its `rank` live directions, taking new ones from a rough SVD of its residual.
 
     A direction that has nearly vanished grows back only slowly, so it is replaced.
     """
-    s = start.low_rank.s
-    kept = start.low_rank.leading(min(rank, int(np.count_nonzero(s > 1e-3 * s.max(initial=0)))))
+    kept = start.low_rank.leading(min(rank, live_rank(start.low_rank)))
     count = rank - kept.rank
     if count == 0:
         return start._replace(low_rank=kept)

@@ -37,7 +37,8 @@ def choose_penalty(
 
     `has_room` is for a concave penalty, and says whether a state could take more directions. Under
     such a penalty a direction enters all at once, so a level error may yet drop. And one that has
-    vanished does not return, so a fit begins at `start` unless only shrinkage is left to remove.
+    vanished does not return, so after a state with room the next fit begins at `start`, unless only
+    shrinkage is left to remove.
     """
     concave = has_room is not None
     step, long_step = _CONCAVE_STEPS if concave else _STEPS
@@ -46,7 +47,8 @@ def choose_penalty(
     best, best_state, factor = 0, state, step
     misses, level_steps, steep = 0, 0, False
     while (lam := lams[-1] * factor) >= _SMALLEST * largest:
-        state, error = fit(lam, start if concave and not steep else state)
+        restart = has_room is not None and has_room(state) and not steep
+        state, error = fit(lam, start if restart else state)
         improved = error < 0.999 * errors[best]
         level = 0.98 * errors[-1] < error < 1.02 * errors[best]
         level_steps = level_steps + 1 if level and has_room and has_room(state) else 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,10 +12,10 @@ import numpy as np
 
 from rankfill import checks
 from rankfill.completion.log_norm.descent import descend
-from rankfill.completion.problem import Estimate, Options, Problem, open_problem, rough
+from rankfill.completion.problem import HELD_OUT, Estimate, Options, Problem, open_problem, rough
 from rankfill.completion.ridge.absolute_loss import solve_absolute
 from rankfill.completion.ridge.factorization import fit_factors
-from rankfill.completion.spectral import fill_rank
+from rankfill.completion.spectral import fill_rank, live_rank
 from rankfill.iteration import Controls, Report
 from rankfill.linalg.log_penalty import LogPenalty
 from rankfill.model import Fit
@@ -53,8 +54,9 @@ def wlmf(
     takes an extrapolated gradient step, and has its singular values thresholded (Lai, Huang, Peng and
     Hu, after Chen, Jiang and Liu). A sweep costs O(entries * rank). The run has converged when a sweep
     changes X by less than the share `tol`. The problem is not convex, and a direction that vanishes
-    does not return within a run. A start from `init` gets new directions, up to `rank`, if held-out
-    entries support them. So lowering theta from fit to fit removes the shrinkage and fits no noise.
+    does not return within a run. So an `init` that could take more gives way to a cold start, if that
+    does better on held-out entries. Lowering theta from fit to fit thus removes the shrinkage, and
+    fits no noise.
 
     Parameters
     ----------
@@ -113,7 +115,7 @@ def _fit_log_norm(
     shape, deviation = problem.data.shape, problem.data.summary.deviation / problem.scale or 1.0
     penalty = LogPenalty(w0 / (deviation * math.sqrt(math.prod(shape))) ** (c / n), c)
     per_theta, unit = sum(shape) * deviation**2 / math.log1p(w0), problem.scale**2
-    solver = _Solver(problem, rank, n, penalty, controls)
+    solver = _Solver(problem, rank, n, penalty, controls, problem.rng)
 
     start, validation = None, None
     if lam is not None:
@@ -125,7 +127,7 @@ def _fit_log_norm(
             lambda entries: _LARGEST_THETA * per_theta,
             solver.solve_roughly,
             unit,
-            has_room=lambda estimate: estimate.low_rank.rank < rank,
+            has_room=lambda estimate: live_rank(estimate.low_rank) < rank,
         )
         if level < _LEAST_COLD_THETA * per_theta:
             start = best
@@ -143,6 +145,7 @@ class _Solver:
     n_factors: int
     penalty: LogPenalty
     controls: Controls
+    rng: np.random.Generator
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -155,36 +158,43 @@ class _Solver:
         if start.low_rank.rank == 0:
             start = self._at_full_rank(entries, start)
         x, (w, c) = start.low_rank.leading(self.rank).astype(self.dtype), self.penalty
-        x, report = descend(
-            entries, x, self.n_factors, self.penalty, lam, controls, self.problem.rng
-        )
+        x, report = descend(entries, x, self.n_factors, self.penalty, lam, controls, self.rng)
         return Estimate(x, slopes=LogPenalty(w, c / self.n_factors).slope(x.s)), report
 
     def solve_roughly(self, entries: Entries, lam: float, start: Estimate) -> Estimate:
-        return self.solve(entries, lam, start, rough(self.controls, 300, 1e-4))[0]
+        # A run that continues another moves little in a sweep, and so must stop later.
+        tol = 2e-5 if start.low_rank.rank else 1e-4
+        return self.solve(entries, lam, start, rough(self.controls, 300, tol))[0]
 
     def start(self, lam: float) -> Estimate:
-        """The problem's start, with new directions if it has room for them and they help."""
-        entries, start = self.problem.entries, self.problem.start()
+        """The problem's start; or zero, if the start could grow and a cold one predicts better."""
+        start = self.problem.start()
         if start.low_rank.rank == 0:
             return start
-        # Until the start has adapted to this penalty, its residual shows only its own directions.
-        adapted, _ = self.solve(entries, lam, start, rough(self.controls, 30, 1e-4))
-        if adapted.low_rank.rank < self.rank and self._growth_helps(lam, adapted):
-            return self._at_full_rank(entries, adapted)
+        # The trials draw from a copy, so that a cold start after them is the usual one.
+        trials = replace(self, rng=copy.deepcopy(self.rng))
+        if trials._could_grow(lam, start) and trials._cold_is_better(lam, start):
+            return self.problem.zero()
         return start
 
-    def _growth_helps(self, lam: float, start: Estimate) -> bool:
-        """Whether new directions outlast the penalty, and lower the error on held-out entries."""
-        train, test = self.problem.held_out()
+    def _cold_is_better(self, lam: float, start: Estimate) -> bool:
+        train, test = self.problem.entries.split(HELD_OUT, self.rng)
         if len(test) == 0:
             return True
         lam *= train.total_weight / self.problem.entries.total_weight
-        grown = self.solve_roughly(train, lam, self._at_full_rank(train, start))
-        if grown.low_rank.rank <= start.low_rank.rank:
+        cold, warm = (self.solve_roughly(train, lam, each) for each in (self.problem.zero(), start))
+        return cold.error(test) < 0.99 * warm.error(test)
+
+    def _could_grow(self, lam: float, start: Estimate) -> bool:
+        """Whether new directions from the residual last for some sweeps under this penalty."""
+        entries, brief = self.problem.entries, rough(self.controls, 30, 1e-4)
+        # Until the start has adapted to the penalty, its residual shows only its own directions.
+        adapted, _ = self.solve(entries, lam, start, brief)
+        if live_rank(adapted.low_rank) == self.rank:
             return False
-        return grown.error(test) < 0.99 * self.solve_roughly(train, lam, start).error(test)
+        grown, _ = self.solve(entries, lam, self._at_full_rank(entries, adapted), brief)
+        return live_rank(grown.low_rank) > live_rank(adapted.low_rank)
 
     def _at_full_rank(self, entries: Entries, start: Estimate) -> Estimate:
         unbiased = Estimate(start.low_rank.astype(self.dtype))
-        return fill_rank(entries, unbiased, self.rank, self.problem.rng)
+        return fill_rank(entries, unbiased, self.rank, self.rng)
