@@ -296,8 +296,18 @@ def test_labels_and_copies(solve, tmp_path):
         fit.predict(3, 2007)
 
 
+# These would spend long on choosing a penalty, by the search that the others go through.
+GIVEN_PENALTIES = {
+    "wlmf": {"theta": 1e-3},
+    "sgd svdpp": {"lam": 1},
+    "soft_impute proximal": {"lam": 1},
+}
+
+
 @pytest.mark.filterwarnings("ignore::rankfill.DataWarning")
-def test_memory_follows_the_entries(solve):
+@pytest.mark.parametrize("name", SOLVERS)
+def test_memory_follows_the_entries(name):
+    solve = partial(SOLVERS[name].solve, **GIVEN_PENALTIES.get(name, {}))
     side = 66_000  # its square is above 2^32
     rows, cols = (side - 1 - indices for indices in np.nonzero(KNOWN))
     tracemalloc.start()

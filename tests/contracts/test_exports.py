@@ -9,9 +9,8 @@ from pathlib import Path
 import rankfill as rf
 
 PUBLIC = {name: getattr(rf, name) for name in rf.__all__}
-DOCS = "\n".join(
-    page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md")
-)
+PAGES = (Path(__file__).parents[2] / "docs").glob("*.md")
+DOCS = "\n".join(page.read_text("utf-8") for page in PAGES if page.name != "architecture.md")
 
 
 def annotated_results(public):
