@@ -46,7 +46,7 @@ def test_ratings_from_file_to_recommendations(run):
 
 def test_a_named_method(run):
     run("complete in.csv --method als --rank 1 --lam 0.5 -o out.csv.gz", text=TEXT)
-    assert_allclose(pd.read_csv("out.csv.gz"), rf.als(TABLE, 1, 0.5).fill())
+    assert_allclose(pd.read_csv("out.csv.gz"), rf.als(TABLE, 1, 0.5).fill().round(2))
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankfill as rf
 from problems import from_ratings, planted, ratings
 from rankfill.cli import main
-from rankfill.files import bulk, tables
-from rankfill.files.grammar import Grammar
+from rankfill.files import tables
+from rankfill.files.formats import Reading
+from rankfill.files.grammar import NUMBER, Grammar
+from rankfill.files.long import LongTable
 
 VALUES = (planted((30, 5), 1, observed=0.85, noise=0.1)[0] * [1, 1, 1, 1, 900]).round(2)
 TABLE = pd.DataFrame(VALUES, columns=list("abcde"))
@@ -61,6 +63,34 @@ WIDE = {
     + TABLE.to_csv(index=False, header=False, sep=" ", na_rep="nan"),
     "doses": NAMED.set_axis([0.1, 0.3, 1.5, 9.5, 20.5], axis=1).rename_axis("sample").to_csv(),
     "sizes": TABLE.assign(size=["1,2", "S", "M"] * 10).to_csv(index=False),
+    "units": TEXT.replace("\n", "\nm,m,s,kg,K\n", 1),
+    "questions": TEXT.replace(
+        "\n", '\nWho?,"Why, then?",How?,When?,Where?\n{q1},{q2},{q3},{q4},{q5}\n', 1
+    ),
+    "groups": ",left,,right,\n" + TEXT,
+    "header in a remark": '# made "today\n#\n#' + TEXT,
+    "remark within": "".join(
+        [*lines(NAMED)[:9], "# a new day, and a new rig\n", *lines(NAMED)[9:]]
+    ),
+    "header again": "".join([*lines(NAMED)[:9], lines(NAMED)[0], *lines(NAMED)[9:]]),
+    "heading": "".join([*lines(NAMED)[:9], "Europe\n", *lines(NAMED)[9:]]),
+    "footnotes": NAMED.to_csv() + '\nFootnotes:\n1,"As counted, roughly"\n',
+    "prose": "Station 5 of the coast\nA star marks an estimated value of the day\n"
+    + TABLE.to_string(index=False),
+    "provisional": TABLE.to_string(index=False) + "  Provisional\n",
+    "headless prose": "Rig 5 of the lab by the coast, last year\n"
+    + TABLE.to_string(index=False, header=False),
+    "some units": TEXT.replace("\n", "\n,(mm),,,\n", 1),
+    "minutes": NAMED.set_axis(range(5), axis=1).rename_axis("team").to_csv(),
+    "hashtags": NAMED.rename("#{}".format).to_csv(),
+    "markdown": "".join(
+        f"|{line.strip()}|\n" for line in [lines(NAMED)[0], "---," * 5 + "---", *lines(NAMED)[1:]]
+    ).replace(",", " | "),
+    "padded quotes": NAMED.rename("{}, jr".format)
+    .to_csv()
+    .replace('\n"', '\nx, "')
+    .replace(",a", "k, n,a"),
+    "counter": TABLE.assign(n=range(1, 31), site_id=[7, 9, 4] * 10).to_csv(index=False),
     "blank line": TEXT.replace("\n", "\n\n", 3),
     "row names": NAMED.to_csv(),
     "R": "a b c d e\n" + TABLE.set_axis(range(1, 31)).to_csv(sep=" ", header=False, na_rep="NA"),
@@ -88,15 +118,15 @@ def test_a_table_as_people_save_it(run, name):
     [
         (
             TABLE.to_csv(index=False, na_rep="gone"),
-            "line .*'gone' among its numbers.*--missing",
+            "line .*'gone' among their numbers.*--missing gone",
             "--missing gone",
         ),
-        (TEXT.replace("\n", "\nm,m,s,kg,K\n", 1), "line 2.*'m'.*--skip 2", "--skip 2"),
+        (TEXT + "sum,of,all,the,rows\n1,2,3,4,5\n", "line 32.*'sum'.*--skip 32", "--skip 32-33"),
         ("5,3,1,2,4\n" + TEXT.partition("\n")[2], "--header or --no-header", "--header"),
         (NAMED.to_csv().encode("cp1252"), "--encoding cp1252", "--encoding cp1252"),
         (NAMED.to_csv(sep="\t").encode("utf-16"), "--encoding utf-16", "--encoding utf-16"),
     ],
-    ids=["hole word", "units", "header", "cp1252", "utf-16"],
+    ids=["hole word", "line of words", "header", "cp1252", "utf-16"],
 )
 def test_the_message_names_the_option_that_settles_it(run, text, message, option):
     assert re.fullmatch(f"rankfill: error: .*{message}.*\n", run("complete in.csv", 1, text))
@@ -110,6 +140,43 @@ def test_thousands_or_fractions(run):
         assert_allclose(json.loads(run(f"svd in.csv --decimal {mark} --json"))["values"][0], value)
 
 
+@pytest.mark.parametrize(("separator", "mark"), [("\t", ","), (";", "."), ("\t", "."), (";", ",")])
+def test_thousands_beside_hundreds(run, separator, mark):
+    """The mark that this separator does not usually go with is then no decimal mark."""
+    text = "a|b\n850|1\n1_250|2\n2_007|3\n3_400|4\n".replace("|", separator).replace("_", mark)
+    is_usual = (separator == ";") == (mark == ",")
+    said = run("complete in.csv -o out.npy", int(is_usual), text)
+    assert "--decimal" in said if is_usual else np.load("out.npy")[1, 0] == 1250
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["800.0 0.0\n800.5 0.2\n801.0 0.1\n", "46,750\n47,1107\n48,1042\n49,617\n50,846\n51,916\n"],
+)
+def test_a_first_line_like_the_others_is_data(run, text):
+    assert json.loads(run("complete in.csv --json", text=text))["shape"] == [text.count("\n"), 2]
+
+
+def test_a_table_whose_second_column_recurs_is_not_long(run):
+    assert "3 x 3" in run("svd in.csv", text="land,beer,wine,rum\nx,0,1,2\ny,0,3,1\nz,5,2,2\n")
+
+
+def test_very_many_labels_and_values(run):
+    """Past 100,000 lines, distinct cells are found in another way."""
+    k = np.arange(100_100)
+    users = np.array(["7", "007", "Zoë", "a label of 19 bytes"])[k % 4]
+    frame = pd.DataFrame(
+        {"user": users, "film": k // 4, "stars": np.where(k % 9, k % 5 / 2, np.nan)}
+    )
+    frame.to_csv("in.csv", index=False)
+    given = LongTable(
+        tables.table_in(tables.open_sheet(Path("in.csv"), Reading()), Reading(), True), [None] * 3
+    )
+    found, expected = rf.Observations.of_triplets(given.triplets(), "error"), from_ratings(frame)
+    for name in ("row_labels", "col_labels", "rows", "cols", "values"):
+        assert_array_equal(getattr(found, name), getattr(expected, name))
+
+
 def test_one_word_in_most_cells_is_still_a_fault(run):
     assert "'gone' among" in run("complete in.csv", 1, "a,b\n1,gone\n2,gone\n3,6\n4,gone\n")
 
@@ -117,8 +184,7 @@ def test_one_word_in_most_cells_is_still_a_fault(run):
 @given(st.floats(-1e15, 1e15), st.sampled_from([",.", ".,", " ,", "\u00a0,", "'."]))
 def test_any_grouping_of_digits(value, marks):
     text = f"{value:,.4f}".translate(str.maketrans(",.", marks))
-    values, words = Grammar(marks[1]).interpret(np.array([text], object))
-    assert (values[0], words[0]) == (float(f"{value:.4f}"), False)
+    assert Grammar(marks[1]).read_cell(text) == (float(f"{value:.4f}"), NUMBER)
 
 
 LONG = {
@@ -203,8 +269,10 @@ def test_any_table_to_any_table(run, source, target):
         "parquet": pd.read_parquet,
     }
     out = readers.get(target, lambda name: pd.read_csv(name, sep="\t"))(f"out.{target}")
+    if target == "tsv.gz" and source != "csv":  # where they were text, and would now be formulas
+        frame = frame.replace("=1+1", "'=1+1").rename(columns={"=a": "'=a"})
     assert out.columns.tolist() == frame.columns.tolist()
-    assert_allclose(out.iloc[:, :5], FILLED, rtol=1e-11)
+    assert_array_equal(out.iloc[:, :5], FILLED.round(2))
     assert (out.note.tolist(), out.whole.astype(int).tolist()) == (
         frame.note.tolist(),
         list(range(30)),
@@ -283,8 +351,13 @@ def npz_of(**arrays):
     [
         ("in.mtx", BANNER + "1000000000000 2 1\n1 1 1\n", "rows must be between"),
         ("in.mtx", BANNER + "2000000000 2000000000 1\n1 1 1\n", "would need at least"),
-        ("in.mtx", BANNER + "2 2 1000000000000\n1 1 1\n", "more entries than it can hold"),
+        ("in.mtx", BANNER + "2 2 1000000000000\n1 1 1\n", "truncated"),
         ("in.mtx", BANNER + "2 2 1\n3 1 1\n", "cannot read"),
+        ("in.mtx", BANNER + "2 2 1\n1 1 1,5\n", "'1,5', which is not a number"),
+        ("in.mtx", BANNER + "2 2 1\n1 1 1.5-100\n", "not a number"),
+        ("in.mtx", BANNER + "2 2 1\n1 1 1 7\n", "damaged"),
+        ("in.mtx", BANNER.replace("real", "integer") + "2 2 1\n1 1 1.5\n", "not an integer"),
+        ("in.mtx", "%%MatrixMarket matrix array real symmetric\n2 2\n4\n5\n", "truncated"),
         ("in.mtx", BANNER.replace("real", "complex") + "1 1 1\n1 1 1 1\n", "complex"),
         ("in.npy", npy_claiming((10**6, 10**6)), "cannot read"),
         ("in.npy", npy_claiming((2, 2, 2)), "not a matrix"),
@@ -325,12 +398,12 @@ def test_a_table_keeps_all_but_its_holes(run):
         io.StringIO(run("complete in.csv", text=frame.to_csv())), index_col=0, dtype=str
     )
     assert filled.to_numpy()[frame != ""].tolist() == frame.to_numpy()[frame != ""].tolist()
-    assert_allclose(filled[list("abcde")].astype(float), rf.complete(TABLE).fill())
+    assert_allclose(filled[list("abcde")].astype(float), FILLED.round(3))
 
 
 def test_an_empty_line_within_a_table_keeps_its_place(run):
     lines = run("complete in.csv", text="a,b\n1,2\n,\n3,6\n4,\n,\n").splitlines()
-    assert (len(lines), lines[3]) == (5, "3,6")
+    assert (len(lines), lines[3]) == (6, "3,6")
 
 
 def test_amounts_that_are_text_are_pointed_out(run, capsys):
@@ -345,6 +418,9 @@ def test_amounts_that_are_text_are_pointed_out(run, capsys):
         ("a,b,c\n1.5,2,3,note\n2,,6\n3,6,9\n", "", "line 2: it has more cells"),
         ("u,i,r\n1,1,4\n1,2,3,5\n2,1,4\n", "--long", "line 3: it has more cells"),
         ("a   b   c\n1.5 2.5 3.5\n2.5     6.5\n3.5 6.5 9.5\n", "", "line 3: it has fewer cells"),
+        ('a,b,c\n1.5,2,x\n2,4,"y\n3,6,z\n4,8,"w" q\n', "", "line 3: a cell starts with a"),
+        ('a,b,c\n1.5,2,x\n2,"4,y\n3,6,z\n', "", "line 3: a cell starts with a"),
+        ('a,b,c\n1.5,2,"x\ny"\n2,4,y,7\n3,6,z\n', "", "line 4: it has more cells"),
         ("Al,2001,2500,3100\nBo,1500,,2900\nCy,1800,2100,2700\n", "", "--header or --no-header"),
         ("what,0.5,1.0,1.5\nBo,1.5,,2\nCy,1.8,2.1,2.7\n", "", "--header or --no-header"),
     ],
@@ -391,71 +467,43 @@ def test_an_odd_label_far_down_a_file_of_integers_stays_apart(run, label, value)
     assert "connected parts: 2" in run("diagnose in.csv --long", text=text)
 
 
-def outcome(line, capsys):
-    Path("out.csv").write_text("")
-    return main(line.split()), capsys.readouterr().err, Path("out.csv").read_text()
-
-
 TALL = pd.DataFrame(
     planted((260, 4), 1, observed=0.95, noise=0.1)[0].round(3), columns=list("abcd")
 )
 TALL = TALL.assign(count=np.arange(260) % 9, site="north", date=np.arange(45000, 45260))
-LATE = {
-    "plain": "1.50,2,3e0,4,5,NA,45300",
-    "short": "1,2",
-    "markers": "1,?,n/a,NULL,,south,45300",
-    "odd marker": "1,nUll,3,4,5,south,45300",
-    "word": "1,2,gone,4,5,south,45300",
-    "flag": "1,2,True,4,5,south,45300",
-    "infinite": "1,2,inf,4,5,south,45300",
-    "code": "1,2,3,4,007,south,45300",
-    "huge": "1,2,3,4,5,south,12345678901234567891",
-    "thousands": '1,"2,000",3,4,5,south,45300',
-    "extra": "1,2,3,4,5,south,45300,8",
-    "stray separator": "1,2,3,4,5,south,45300,",
-    "empty": ",,,,,,\n1,2,3,4,5,south,45300",
-    "blank": "\n1,2,3,4,5,south,45300",
-    "note": "Source: the lab",
-}
 
 
-@pytest.mark.parametrize("late", LATE)
-@pytest.mark.parametrize("command", ["complete --rank 1", "rpca --rank 1 --ignore b", "predict"])
-def test_a_tall_table_is_read_alike_either_way(run, monkeypatch, capsys, late, command):
-    if command == "predict":
-        run("complete in.csv --long --save model", text="u,i,r\nx,y,1\nx,z,2\nw,y,3\n")
-        command += " model"
-    Path("in.csv").write_text(TALL.to_csv(index=False, na_rep="NA") + LATE[late] + "\n")
-    line, quick, read = f"{command} in.csv -o out.csv", [], bulk.read_table
-    monkeypatch.setattr(bulk, "read_table", lambda *a: quick.append(read(*a)) or quick[-1])
-    found = outcome(line, capsys)
-    monkeypatch.setattr(tables, "_plain_head", lambda *_: None)
-    assert outcome(line, capsys) == found
-    if late in ("plain", "short", "markers", "code"):
-        assert found[0] == 0
-        assert quick[0] is not None
-
-
-WHOLE_NUMBERS = "".join(f"{k};{k % 7};{k % 5}\n" for k in range(250))
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [
+        ("1.50,2,3e0,4,5,NA,45300", [1.5, 2, 3, 4, 5]),
+        ("1,2", [1, 2]),
+        ("1,?,n/a,nUll,#DIV/0!,south,45300", [1]),
+        ('1,"2,000",3,4,5,south,12345678901234567891,', [1, 2000, 3, 4, 5]),
+        (",,,,,,\n\n1,2,3,4,5,south,45300", [1, 2, 3, 4, 5]),
+        ("1,2,gone,4,5,south,45300", "line 262: column 'c' holds 'gone'"),
+        ("1,2,True,4,5,south,45300", "line 262: column 'c' holds 'True'"),
+        ("1,2,inf,4,5,south,45300", "line 262: column 'c' holds 'inf'"),
+        ("1,2,3,4,5,south,45300,8", "line 262: it has more cells"),
+    ],
+)
+def test_a_line_far_down_is_read_as_one_at_the_top(run, late, expected):
+    text, line = TALL.to_csv(index=False, na_rep="NA") + late + "\n", "complete in.csv --rank 1"
+    if isinstance(expected, str):
+        assert expected in run(line, 1, text)
+        return
+    report = json.loads(run(f"{line} -o out.npy --json", text=text))
+    assert report["entries"] == TALL.iloc[:, :5].count().sum() + len(expected)
+    assert np.load("out.npy")[260, : len(expected)].tolist() == expected
 
 
 @pytest.mark.parametrize("options", ["--wide", "--long"])
 @pytest.mark.parametrize(
-    "text",
-    [
-        *(f"a;b;c\n{WHOLE_NUMBERS}250;3;{late}\n" for late in ("1,250", "22,80", "1.250", "1.5")),
-        f"Title\n\na;b;c\n{WHOLE_NUMBERS}".replace("\n", "\r"),
-        f"a;b;c\n{WHOLE_NUMBERS}3;44\n".replace(";", " "),
-        f"# made today\n# a b c\n{WHOLE_NUMBERS}".replace(";", " "),
-        f"a;b;c\n251;2;07\n{WHOLE_NUMBERS}".replace(";", ",").replace(",3\n", ",3.5\n"),
-        f"a;b;c\n{WHOLE_NUMBERS}250;3;0.00000000000001234567\n".replace(";", ","),
-        "\n",
-    ],
-    ids=range(10),
+    ("late", "value"), [("1,250", 1.25), ("22,80", 22.8), ("1.5", 1.5), ("1.250", None)]
 )
-def test_the_first_lines_do_not_overrule_the_rest(run, monkeypatch, capsys, text, options):
-    Path("in.csv").write_bytes(text.encode())
-    line = f"svd in.csv -k 1 --holes-are-zero {options} -o out.csv"
-    found = outcome(line, capsys)
-    monkeypatch.setattr(tables, "_plain_head", lambda *_: None)
-    assert outcome(line, capsys) == found
+def test_the_first_lines_do_not_decide_the_decimal_mark(run, late, value, options):
+    text = (
+        "a;b;c\n" + "".join(f"{k // 2};{k % 7};{k % 5}\n" for k in range(250)) + f"200;6;{late}\n"
+    )
+    said = run(f"complete in.csv --rank 1 {options} -o out.npy", int(value is None), text)
+    assert "--decimal" in said if value is None else np.load("out.npy")[-1, -1] == value

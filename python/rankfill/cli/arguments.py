@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import codecs
+import itertools
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from rankfill.files.formats import Reading
@@ -58,15 +60,45 @@ def add_data(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="a numeric column to pass through; repeatable",
+        help="a column to pass through, by name or pattern; repeatable",
+    )
+    add(
+        "--columns",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="the only columns to model, by name or by a pattern such as 'x*'",
     )
     add("--missing", action="append", default=[], metavar="CODE", help="a hole marker; repeatable")
+    add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="CELL",
+        help="a number that is no hole marker, or a word to leave unfitted; repeatable",
+    )
     add(
         "--duplicates",
         choices=RULES,
         default="error",
         help="for a position that has several values",
     )
+
+
+def with_dashes_as_values(argv: Sequence[str]) -> list[str]:
+    """argparse would take the --- of `--missing ---` for an option."""
+    words: list[str] = []
+    for word in argv:
+        if (
+            words
+            and words[-1] in ("--missing", "--keep")
+            and re.match(r"-+($|[^-a-z])|-inf", word, re.I)
+        ):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
 
 
 def reading(args: argparse.Namespace) -> Reading:
@@ -82,10 +114,17 @@ def check_folders(*outputs: Path | None) -> None:
             raise IsADirectoryError(f"cannot write {path}: it is a folder")
 
 
+def is_same_file(first: Path, second: Path) -> bool:
+    """Under any name, as where the file system ignores case."""
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return first.resolve() == second.resolve()
+
+
 def check_distinct(source: Path, *outputs: Path | None) -> None:
     check_folders(*outputs)
-    paths = [path.resolve() for path in (source, *outputs) if path]
-    if len(set(paths)) < len(paths):
+    paths = [path for path in (source, *outputs) if path]
+    if any(is_same_file(*pair) for pair in itertools.combinations(paths, 2)):
         raise ValueError("the input and each output need a file of their own")
 
 

@@ -20,12 +20,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rankfill import completion, kernels, limits
+from rankfill import checks, completion, kernels, limits
 from rankfill.atomic import replacing
 from rankfill.cli import arguments
-from rankfill.cli.report import Report
-from rankfill.cli.source import Source
-from rankfill.files import formats
+from rankfill.cli.report import Reporter
+from rankfill.cli.source import Source, check_in_place
 from rankfill.model import Fit
 from rankfill.observations import Observations
 
@@ -47,6 +46,12 @@ _FACTS = ("method", "rank", "lam", "noise", "objective", "gap", "converged", "n_
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_data(parser)
     arguments.add_output(parser, "the completed matrix")
+    parser.add_argument(
+        "--digits",
+        type=int,
+        metavar="N",
+        help="decimal places of a fill; by default its column's own",
+    )
     parser.add_argument("--save", type=Path, metavar="MODEL", help="for predict and recommend")
     parser.add_argument(
         "--plot", type=Path, metavar="FILE", help="a page of pictures: PNG, PDF or SVG"
@@ -80,25 +85,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0)
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
+def run(args: argparse.Namespace, report: Reporter) -> None:
     solve = _solver(args)
+    if args.digits is not None:
+        checks.integer("--digits", args.digits, 0, 300)
     _check_outputs(args)
     with Source.on_cluster(args) if args.scheduler else nullcontext(Source.read(args)) as source:
         _fit_and_write(args, report, source, solve)
 
 
 def _fit_and_write(
-    args: argparse.Namespace, report: Report, source: Source, solve: Callable[[Observations], Fit]
+    args: argparse.Namespace, report: Reporter, source: Source, solve: Callable[[Observations], Fit]
 ) -> None:
     data, writes = source.data, bool(args.output or args.save or args.plot)
-    if args.output and args.output.resolve() == args.file.resolve():
-        _check_in_place(args, source)
+    check_in_place(args.file, args.output, source.wide.table if source.wide else None)
+    source.check_output(args.output)
     only_reports = args.holdout is not None and not writes
     prints_table = data.schema is not None and not (only_reports or writes or args.json)
     if args.output and data.schema is None:
         limits.dense_size(data.shape, data.dtype, "use --save, and then predict or recommend")
     report.stream = sys.stderr if prints_table else sys.stdout
-    source.describe(report, f"; kernels: {kernels.instruction_set()}")
+    (m, n), count = data.shape, len(data)
+    line = f"{count:,} entries of a {m:,} x {n:,} matrix; kernels: {kernels.instruction_set()}"
+    report.say(line, shape=(m, n), entries=count)
+    source.describe(report)
 
     def timed_fit(entries: Observations) -> Fit:
         start = time.perf_counter()
@@ -120,7 +130,10 @@ def _fit_and_write(
     if args.save:
         fit.save(args.save)
     if args.output or prints_table:
-        source.write(np.asarray(fit.fill()), args.output, everywhere=False)
+        filled = source.write_filled(np.asarray(fit.fill()), args.output, args.digits)
+        report.say(f"filled {filled:,} hole{'s' * (filled != 1)}", filled=filled)
+    elif source.wide:
+        report.facts["holes"] = sum(int(each.holes.sum()) for each in source.wide.measured.values())
     if args.plot:
         from rankfill.plot import summary
 
@@ -143,13 +156,6 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
         if args.plot.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
             raise ValueError(f"cannot write {args.plot}: give it an ending such as .png or .pdf")
-
-
-def _check_in_place(args: argparse.Namespace, source: Source) -> None:
-    """A plain table may be filled where it is, since that loses nothing."""
-    plain = source.table is not None and not (source.table.sheet.skipped or args.skip)
-    if not plain or formats.kind(args.file) == "workbook":
-        raise ValueError(f"writing over {args.file} would lose part of it; name another output")
 
 
 def _solver(args: argparse.Namespace) -> Callable[[Observations], Fit]:

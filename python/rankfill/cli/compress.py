@@ -16,7 +16,7 @@ import numpy as np
 from rankfill.applications import compress_image, psnr
 from rankfill.atomic import replacing
 from rankfill.cli import arguments
-from rankfill.cli.report import Report
+from rankfill.cli.report import Reporter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
+def run(args: argparse.Namespace, report: Reporter) -> None:
     from rankfill.files import images
 
     arguments.check_distinct(args.image, args.output, args.factors)

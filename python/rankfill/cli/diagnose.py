@@ -11,7 +11,7 @@ import argparse
 import dataclasses
 
 from rankfill.cli import arguments
-from rankfill.cli.report import Report
+from rankfill.cli.report import Reporter
 from rankfill.cli.source import Source
 from rankfill.completion import diagnose
 
@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rank", type=int, help="learned from the data by default")
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
-    found = diagnose(Source.read(args).data, args.rank)
+def run(args: argparse.Namespace, report: Reporter) -> None:
+    source = Source.read(args)
+    found = diagnose(source.data, args.rank)
     report.say(str(found), **dataclasses.asdict(found))
+    source.describe(report)

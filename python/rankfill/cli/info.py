@@ -11,14 +11,13 @@ import argparse
 import platform
 
 from rankfill import __version__, kernels, limits
-from rankfill.cli.report import Report
+from rankfill.cli.report import Reporter
 
 # By the name that is imported: the package, and the extra that brings it.
 EXTRAS = {
     "sklearn": ("scikit-learn", "sklearn"),
     "matplotlib": ("matplotlib", "plot"),
     "PIL": ("pillow", "image"),
-    "pyarrow": ("pyarrow", "files"),
     "python_calamine": ("python-calamine", "files"),
     "xlsxwriter": ("xlsxwriter", "files"),
     "dask": ("dask", "dask"),
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """It has only those of every command."""
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
+def run(args: argparse.Namespace, report: Reporter) -> None:
     from importlib import metadata
 
     build, threads = kernels.build_facts(), kernels.thread_count()
@@ -43,7 +42,14 @@ def run(args: argparse.Namespace, report: Report) -> None:
     openmp = "" if build.get("openmp") else ", since this build has no OpenMP"
     report.say(f"threads: {threads}{openmp}", threads=threads)
     report.say(f"memory: {limits.memory() / 1e9:.1f} GB", memory=limits.memory())
-    packages = ("numpy", "scipy", "pandas", *(package for package, _ in EXTRAS.values()))
+    packages = (
+        "numpy",
+        "scipy",
+        "pandas",
+        "pyarrow",
+        "narwhals",
+        *(package for package, _ in EXTRAS.values()),
+    )
     versions = {
         name: next((each.version for each in metadata.distributions(name=name)), None)
         for name in packages

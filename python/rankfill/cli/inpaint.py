@@ -16,7 +16,7 @@ from rankfill import checks
 from rankfill.applications.images.inpaint import METHODS, inpaint
 from rankfill.applications.images.patch_groups import QUALITIES
 from rankfill.cli import arguments
-from rankfill.cli.report import Report
+from rankfill.cli.report import Reporter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,10 +35,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rank", type=int, help="for a solver")
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
+def run(args: argparse.Namespace, report: Reporter) -> None:
     from rankfill.files import images
 
     arguments.check_folders(args.output)
+    if args.missing:
+        arguments.check_distinct(args.missing, args.output)
+    if images.is_jpeg(args.output):  # which would change the known pixels of the only copy
+        arguments.check_distinct(args.image, args.output)
     if args.color and images.is_jpeg(args.image):
         raise ValueError("JPEG blurs a painted colour; save the image as PNG, or pass --missing")
     picture = images.Picture.read(args.image)

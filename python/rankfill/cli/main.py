@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import gc
+import io
 import os
 import sys
 import warnings
@@ -12,7 +13,8 @@ from typing import NoReturn
 
 from rankfill import __version__, kernels
 from rankfill.cli import complete, compress, diagnose, info, inpaint, predict, recommend, rpca, svd
-from rankfill.cli.report import Report, complain
+from rankfill.cli.arguments import with_dashes_as_values
+from rankfill.cli.report import Reporter, complain
 
 _COMMANDS = (complete, predict, recommend, diagnose, svd, rpca, inpaint, compress, info)
 _INTERRUPTED = 130
@@ -25,8 +27,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
-    report = Report(args.json)
+    args = _parser().parse_args(with_dashes_as_values(sys.argv[1:] if argv is None else argv))
+    report = Reporter(args.json)
     try:
         with warnings.catch_warnings(action="default"), kernels.use(n_threads=args.threads):
             warnings.showwarning = report.warn
@@ -56,6 +58,8 @@ def run() -> NoReturn:
     """The command as a process. After Ctrl-C it waits for no LAPACK call that is still running."""
     # Importing pandas and leaving would otherwise each spend a tenth of a second on finding no garbage.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a table brings its own line ends
+        sys.stdout.reconfigure(newline="\n")
     status = main()
     gc.freeze()
     if status == _INTERRUPTED:

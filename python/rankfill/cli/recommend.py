@@ -14,8 +14,7 @@ import numpy as np
 
 from rankfill import checks
 from rankfill.cli import arguments
-from rankfill.cli.report import Report
-from rankfill.cli.source import deliver
+from rankfill.cli.report import Reporter
 from rankfill.model import load
 
 
@@ -27,10 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_output(parser, "the lists")
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
+def run(args: argparse.Namespace, report: Reporter) -> None:
     import pandas as pd
 
-    from rankfill.files import long
+    from rankfill.files import long, output
 
     arguments.check_outputs(args.model, args.output)
     fit = load(args.model)
@@ -47,15 +46,14 @@ def run(args: argparse.Namespace, report: Report) -> None:
     columns, scores = fit.recommend(rows if args.rows else None, args.n, candidates=candidates)
     lengths = [len(each) for each in scores]
     places = np.concatenate([np.arange(1, length + 1) for length in lengths])
-    lists = pd.DataFrame(
-        dict(
-            enumerate(
-                [np.repeat(rows, lengths), places, np.concatenate(columns), np.concatenate(scores)]
-            )
-        )
-    )
+    lists = [np.repeat(rows, lengths), places, np.concatenate(columns), np.concatenate(scores)]
     row, col = (
         axis.noun if axis.labels is None else axis.labels.name or axis.noun
         for axis in (fit.row_axis, fit.col_axis)
     )
-    deliver(lists, [row, "place", col, "score"], args.output, report)
+    header = [row, "place", col, "score"]
+    if report.as_json and not args.output:
+        report.hold_lines(header, lists)
+    else:
+        output.write_columns(lists, header, args.output)
+        report.facts |= {"columns": header, "written": len(places)}

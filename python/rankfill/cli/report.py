@@ -5,20 +5,30 @@ from __future__ import annotations
 import json
 import math
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 
-class Report:
+class Reporter:
     def __init__(self, as_json: bool) -> None:
         self.as_json, self.stream = as_json, sys.stdout
         self.facts: dict[str, Any] = {"warnings": []}
 
     def say(self, line: str, **facts: Any) -> None:
         self.facts |= facts
-        if not self.as_json:
-            print(line, file=self.stream, flush=True)
+        if line and not self.as_json:
+            encoding = self.stream.encoding or "utf-8"  # which may not hold a column's name
+            print(
+                line.encode(encoding, "backslashreplace").decode(encoding),
+                file=self.stream,
+                flush=True,
+            )
+
+    def hold_lines(self, header: list[Any] | None, columns: Sequence[Any]) -> None:
+        """A command's table goes into the JSON object, where no file takes it."""
+        self.facts |= {"columns": header, "lines": list(zip(*columns, strict=True))}
 
     def warn(self, message: object, *_: object, **__: object) -> None:
         self.facts["warnings"].append(str(message))

@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from rankfill.cli import arguments
-from rankfill.cli.report import Report
+from rankfill.cli.report import Reporter
 from rankfill.cli.source import Source
 from rankfill.decomposition import robust_pca
 
@@ -27,26 +27,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tol", type=float, default=1e-7)
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
-    import pandas as pd
-
+def run(args: argparse.Namespace, report: Reporter) -> None:
     from rankfill.files import formats, output
 
     arguments.check_outputs(args.file, args.output, args.sparse)
     source = Source.read(args)
+    source.check_output(args.output)
     options = {name: getattr(args, name) for name in ("lam", "noise", "max_iter", "tol")}
     found = robust_pca(source.data, args.rank, **options)
     facts = {
         name: getattr(found, name) for name in ("shape", "rank", "objective", "converged", "n_iter")
     }
     report.say(repr(found), **facts, errors=found.sparse.nnz)
+    source.describe(report)
     if args.output:
-        source.write(found.low_rank.to_dense(), args.output, everywhere=True)
+        source.write_approximation(found.low_rank.to_dense(), args.output)
     if args.sparse and formats.kind(args.sparse) in formats.ARRAYS:
         output.write_matrix(found.sparse, None, None, args.sparse)
     elif args.sparse:
         errors, data = found.sparse.tocoo(), source.data
         columns = data.row_axis.names(errors.row), data.col_axis.names(errors.col), errors.data
-        output.write_table(
-            pd.DataFrame(dict(enumerate(columns))), ["row", "column", "error"], args.sparse
-        )
+        output.write_columns(columns, ["row", "column", "error"], args.sparse)

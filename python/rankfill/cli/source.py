@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from rankfill.checks import Array
 from rankfill.cli import arguments
-from rankfill.cli.report import Report
+from rankfill.cli.report import Reporter
 from rankfill.files import formats
 from rankfill.observations import Observations
+from rankfill.observations.adapters.triplets import Triplets
 from rankfill.observations.repeats import RepeatError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from rankfill.files.sheet import Sheet
+    from rankfill.files.notes import Note
+    from rankfill.files.sheet import Table
     from rankfill.files.wide import WideTable
 
 
 @dataclass(frozen=True)
 class Source:
     data: Observations
-    table: WideTable | None = None
+    wide: WideTable | None = None
+    notes: tuple[Note, ...] = ()  # on how the file was read
 
     @classmethod
     def read(cls, args: argparse.Namespace) -> Source:
@@ -39,7 +42,7 @@ class Source:
         from rankfill.files.partitioned import open_on_cluster
 
         names = args.row, args.col, args.value
-        if not (args.long or any(names)) or args.wide or args.labels or args.ignore:
+        if not (args.long or any(names)) or args.wide or _names_wide_columns(args):
             raise ValueError(
                 "--scheduler needs one observation a line, and --long or --row to say so"
             )
@@ -49,43 +52,74 @@ class Source:
 
     @classmethod
     def _read(cls, args: argparse.Namespace) -> Source:
-        from rankfill.files import long, tables, wide
+        from rankfill.files import notes
 
         names, reading = (args.row, args.col, args.value), arguments.reading(args)
         if args.long or any(names):
-            if args.wide or args.labels or args.ignore:
+            if args.wide or _names_wide_columns(args):
                 raise ValueError(
-                    "--wide, --labels and --ignore are for a table, and not for a long file"
+                    "--wide, --labels, --columns and --ignore are for a table, and not for a long file"
                 )
-            sheet = tables.open_entries(args.file, _naming(reading, names), names)
-            tables.tell_of_skipped(sheet)
-            return cls(long.read_long(sheet, args.duplicates))
-        if formats.kind(args.file) in formats.ARRAYS and not (args.labels or args.ignore):
+            given, said = _long_entries(args.file, _naming(reading, names), names)
+            return cls(Observations.of_triplets(given, args.duplicates), None, said)
+        if formats.kind(args.file) in formats.ARRAYS and not _names_wide_columns(args):
             from rankfill.files.arrays import read_observations
 
             return cls(read_observations(args.file, reading, args.duplicates))
-        reading = _naming(reading, (args.labels, *args.ignore))
-        table = wide.WideTable(_wide_sheet(args, reading), args.labels, args.ignore)
-        if not args.wide:
-            table.refuse_long()
-        tables.tell_of_skipped(table.sheet)
-        return cls(table.observations, table)
+        wide = _wide_table(args, _naming(reading, (args.labels, *args.columns, *args.ignore)))
+        return cls(wide.observations(), wide, notes.on_wide(wide))
 
-    def describe(self, report: Report, more: str = "") -> None:
-        (m, n), count = self.data.shape, len(self.data)
-        report.say(
-            f"{count:,} entries of a {m:,} x {n:,} matrix{more}", shape=(m, n), entries=count
-        )
+    def describe(self, report: Reporter) -> None:
+        for note in self.notes:
+            report.say(note.line, **note.facts)
 
-    def write(self, matrix: Array, path: Path | None, everywhere: bool) -> None:
-        """Known cells of a table keep their text, unless `everywhere`."""
-        from rankfill.files.filled import write_filled
+    def check_output(self, path: Path | None) -> None:
+        """Before the fit: whether the format can hold the result."""
+        from rankfill.files.output import check_room
+
+        if self.wide:
+            check_table_output(self.wide.table, path)
+        elif path:
+            labelled = self.data.row_labels is not None
+            check_room(path, *(length + labelled for length in self.data.shape))
+
+    def write_filled(self, matrix: Array, path: Path | None, digits: int | None) -> int:
+        """Returns how many holes were filled."""
+        if self.wide:
+            return self.wide.write_filled(matrix, path, digits)
+        if digits is not None:
+            known = matrix[self.data.rows, self.data.cols]
+            matrix = matrix.round(digits)
+            matrix[self.data.rows, self.data.cols] = known
+        self.write_approximation(matrix, path)
+        return int(np.count_nonzero(~np.isnan(matrix))) - len(self.data)
+
+    def write_approximation(self, matrix: Array, path: Path | None) -> None:
         from rankfill.files.output import write_matrix
 
-        if self.table is None:
-            write_matrix(matrix, self.data.row_labels, self.data.col_labels, path)
+        if self.wide and path:
+            self.wide.write_approximation(matrix, path)
         else:
-            write_filled(self.table, matrix, path, everywhere)
+            write_matrix(matrix, self.data.row_labels, self.data.col_labels, path)
+
+
+def check_table_output(table: Table, path: Path | None, added: int = 0) -> None:
+    """Whether the format can hold a table, with so many columns added to it."""
+    from rankfill.files import output, parquet
+
+    if path:
+        output.check_room(path, len(table.sheet) + table.sheet.typed, table.indices[-1] + 1 + added)
+    if path and formats.kind(path) == "parquet" and not table.sheet.typed:
+        parquet.check_names(table.names)
+
+
+def check_in_place(source: Path, output: Path | None, table: Table | None) -> None:
+    """A table in text or Parquet may be written where it is, since that loses nothing."""
+    if output is None or not arguments.is_same_file(source, output):
+        return
+    kind = formats.kind(source)
+    if table is None or kind not in ("text", "parquet") or formats.kind(output) != kind:
+        raise ValueError(f"writing over {source} would lose part of it; name another output")
 
 
 @contextmanager
@@ -96,38 +130,40 @@ def _naming_options() -> Iterator[None]:
         raise ValueError(f"{error.args[0]}; pass --duplicates mean or --duplicates last") from None
 
 
+def _names_wide_columns(args: argparse.Namespace) -> bool:
+    return bool(args.labels or args.columns or args.ignore)
+
+
 def _naming(reading: formats.Reading, columns: Iterable[str | None]) -> formats.Reading:
     """A column that is asked for by name, and not by number, implies a header."""
-    named = any(not name.isdigit() for name in filter(None, columns))
+    named = any(letter.isalpha() for name in filter(None, columns) for letter in name)
     return reading._replace(header=True) if named and reading.header is None else reading
 
 
-def _wide_sheet(args: argparse.Namespace, reading: formats.Reading) -> Sheet:
-    """A file that looks long gets that hint, before any question about its first line."""
-    from rankfill.files import header, tables, wide
+def _long_entries(
+    path: Path, reading: formats.Reading, names: Sequence[str | None]
+) -> tuple[Triplets, tuple[Note, ...]]:
+    """On return the file's text is let go, before the entries are sorted."""
+    from rankfill.files import notes, tables
+    from rankfill.files.long import LongTable
 
+    long = LongTable(tables.table_in(tables.open_sheet(path, reading), reading, long=True), names)
+    return long.triplets(), notes.on_long(long)
+
+
+def _wide_table(args: argparse.Namespace, reading: formats.Reading) -> WideTable:
+    """A file that looks long gets that hint, before any question about its first line or its cells."""
+    from rankfill.files import header, tables
+    from rankfill.files.wide import WideTable
+
+    sheet, may_be_long = tables.open_sheet(args.file, reading), not (args.wide or args.columns)
     try:
-        return tables.open_table(args.file, reading, numbers=not args.labels)
+        table = tables.table_in(sheet, reading)
     except header.HeaderError:
-        if not args.wide:
-            wide.WideTable(
-                tables.open_table(args.file, reading._replace(header=False))
-            ).refuse_long()
+        if may_be_long:
+            WideTable(tables.table_in(sheet, reading._replace(header=False))).refuse_long()
         raise
-
-
-def deliver(
-    frame: pd.DataFrame,
-    header: list[Any] | None,
-    path: Path | None,
-    report: Report,
-    like: Sheet | None = None,
-) -> None:
-    """A command's lines go to `path`; with none, to standard output, or into its JSON report."""
-    from rankfill.files.output import write_table
-
-    if path is None and report.as_json:
-        report.facts |= {"columns": header, "lines": frame.astype(object).to_numpy().tolist()}
-    else:
-        write_table(frame, header, path, like)
-        report.facts |= {"columns": header, "written": len(frame)}
+    wide = WideTable(table, args.labels, args.columns, args.ignore)
+    if may_be_long:
+        wide.refuse_long()
+    return wide

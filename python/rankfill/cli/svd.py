@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from rankfill.cli import arguments
-from rankfill.cli.report import Report
+from rankfill.cli.report import Reporter
 from rankfill.cli.source import Source
 from rankfill.decomposition import approximate
 from rankfill.files import formats
@@ -33,11 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--right", type=Path, metavar="FILE", help="write the right vectors here")
 
 
-def run(args: argparse.Namespace, report: Report) -> None:
+def run(args: argparse.Namespace, report: Reporter) -> None:
     from rankfill.files.output import write_matrix
 
     arguments.check_outputs(args.file, args.output, args.left, args.right)
     source = Source.read(args)
+    source.check_output(args.output)
     data, (m, n) = source.data, source.data.shape
     # In a sparse matrix's own file, what is absent is zero.
     stored = (
@@ -59,12 +60,13 @@ def run(args: argparse.Namespace, report: Report) -> None:
         f"{m:,} x {n:,} matrix; rank {found.rank} leaves a relative error of {error:.4g}",
         f"{'':>5}{'value':>14}{'share':>9}{'so far':>9}",
     ]
-    for place, (value, share, total) in enumerate(zip(s, shares, np.cumsum(shares), strict=True)):
-        lines.append(f"{place + 1:5}{value:14.7g}{share:9.2%}{total:9.2%}")
+    for index, (value, share, total) in enumerate(zip(s, shares, np.cumsum(shares), strict=True)):
+        lines.append(f"{index + 1:5}{value:14.7g}{share:9.2%}{total:9.2%}")
     report.say(
         "\n".join(lines), shape=(m, n), rank=found.rank, error=error, values=s, shares=shares
     )
-    names = [f"component {place + 1}" for place in range(found.rank)]
+    source.describe(report)
+    names = [f"component {index + 1}" for index in range(found.rank)]
     for path, vectors, labels in (
         (args.left, u, data.row_labels),
         (args.right, vt.T, data.col_labels),
@@ -72,7 +74,7 @@ def run(args: argparse.Namespace, report: Report) -> None:
         if path:
             write_matrix(vectors, labels, names, path)
     if args.output:
-        source.write(found.to_dense(), args.output, everywhere=True)
+        source.write_approximation(found.to_dense(), args.output)
 
 
 def _with_zeros(data: Observations) -> Any:

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import bz2
-import gzip
+import re
+import tempfile
 import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import scipy.io
 import scipy.sparse as sp
 
 from rankfill import checks, limits
 from rankfill.checks import Array
 from rankfill.files import formats
+from rankfill.files.cells import matches
 from rankfill.files.formats import Reading
 from rankfill.files.grammar import Grammar
+from rankfill.files.hole_codes import hole_code_fault
 from rankfill.observations import Observations, as_observations
 from rankfill.observations.adapters.sparse import checked_sparse, is_sparse
-
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 
 
 def read_array(path: Path, dense: bool = False) -> Any:
@@ -39,18 +40,28 @@ def read_array(path: Path, dense: bool = False) -> Any:
 
 def read_observations(path: Path, reading: Reading, duplicates: str) -> Observations:
     """A dense matrix has NaN holes. The stored entries of a sparse one are its observations."""
-    matrix, grammar = read_array(path), Grammar(".", reading.missing)
+    matrix, grammar = read_array(path), Grammar()
+    codes = grammar.numbers_among(reading.missing)
 
-    def marked(values: Array) -> Array:
+    def without_codes(values: Array) -> Array:
         values = checks.reals(str(path), values)
-        if not reading.missing:
-            return values
-        return grammar.interpret(values.ravel())[0].reshape(values.shape).astype(values.dtype)
+        return (
+            np.where(np.isin(values, np.array(codes, values.dtype)), np.nan, values)
+            if codes
+            else values
+        )
 
     if not sp.issparse(matrix):
-        return as_observations(marked(matrix))
+        cells = without_codes(matrix)
+        if cells.size and (
+            fault := hole_code_fault(
+                list(enumerate(cells.T, 1)), grammar.numbers_among(reading.keep)
+            )
+        ):
+            raise ValueError(f"{path}, {fault}")
+        return as_observations(cells)
     entries = checked_sparse(matrix, padding=False).tocoo()
-    values = marked(entries.data)
+    values = without_codes(entries.data)
     known = ~np.isnan(values)
     return Observations(
         entries.row[known], entries.col[known], values[known], entries.shape, duplicates=duplicates
@@ -59,7 +70,7 @@ def read_observations(path: Path, reading: Reading, duplicates: str) -> Observat
 
 def write_array(matrix: Any, path: Path) -> None:
     kind = formats.kind(path)
-    with _OPENERS.get(path.suffix.lower(), open)(path, "wb") as file:
+    with formats.open_compressed(path, "wb") as file:
         if kind == "mtx":
             scipy.io.mmwrite(file, matrix, symmetry="general")
         elif kind == "npy":
@@ -75,19 +86,54 @@ def _every_cell(matrix: Array) -> Any:
 
 
 def _matrix_market(path: Path) -> Any:
-    # By name: given an open file, SciPy can abort the process.
+    """SciPy reads a number up to its first odd character, and a short symmetric array as if it were
+    whole. So the entries are checked first."""
     with formats.parsing(path, "Matrix Market"):
-        m, n, count, form, _, _ = scipy.io.mminfo(str(path))
+        # By name: given an open file, SciPy can abort the process.
+        m, n, count, layout, field, symmetry = scipy.io.mminfo(str(path))
+        text = formats.read_bytes(path)
     checks.matrix_shape((m, n))
-    count = m * n // 2 if form == "array" else count
-    if count > path.stat().st_size * (2000 if formats.is_compressed(path) else 1):
-        raise ValueError(
-            f"{path} declares more entries than it can hold: it is cut short, or damaged"
-        )
+    if field == "complex":
+        raise ValueError(f"{path} holds complex values, and only real ones can be used")
+    if layout == "array" and symmetry != "general":
+        count = n * (n - 1 if symmetry == "skew-symmetric" else n + 1) // 2
+    per_entry = (layout == "coordinate") * 2 + (field != "pattern")
+    start = re.match(rb"(?:\s*%.*)*\s*.*", text).end()  # type: ignore[union-attr]
+    _check_entries(path, text, start, count, per_entry, "integer" in field)
     limits.require_memory(32 * count, f"the entries of {path}")
     # SciPy warns that the class of its result will change, and either will do.
     with formats.parsing(path, "Matrix Market"), warnings.catch_warnings(action="ignore"):
-        return scipy.io.mmread(str(path))
+        if text.find(b"D", start) < 0 and text.find(b"d", start) < 0:
+            return scipy.io.mmread(str(path))
+        with tempfile.TemporaryDirectory() as folder:  # with Fortran's exponents respelled
+            copy = Path(folder, "matrix.mtx")
+            copy.write_bytes(text[:start] + text[start:].translate(bytes.maketrans(b"Dd", b"ee")))
+            return scipy.io.mmread(str(copy))
+
+
+def _check_entries(
+    path: Path, text: bytes, start: int, count: int, per_entry: int, whole: bool
+) -> None:
+    number = (
+        r"[-+]?\d+"
+        if whole
+        else r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
+    )
+    entries = text[start:]
+    if not matches(pa.array([entries], pa.large_binary()), rf"(?:\s+{number})*\s*")[0]:
+        words = (word.decode(errors="replace") for word in entries.split())
+        odd = next(word for word in words if not re.fullmatch(number, word, re.ASCII))
+        raise ValueError(
+            f"{path} holds {odd!r}, which is not {'an integer' if whole else 'a number'}"
+        )
+    is_space = np.frombuffer(entries, np.uint8) <= ord(" ")
+    found = np.count_nonzero(is_space[:-1] > is_space[1:])
+    if found != count * per_entry:
+        fault = "truncated" if found < count * per_entry else "damaged"
+        raise ValueError(
+            f"{path} is {fault}: it declares {count:,} entries, which take {count * per_entry:,} "
+            f"numbers, and holds {found:,}"
+        )
 
 
 def _npy(path: Path) -> Any:

@@ -1,147 +1,213 @@
-"""Delimited text: its dialect, and its cells. pandas does the parsing."""
+"""Delimited text as a sheet. Arrow does the parsing, once, and every cell stays the text that it was."""
 
 from __future__ import annotations
 
-import csv
-from collections import Counter
-from itertools import takewhile
+import codecs
+import mmap
+import re
+import sys
+from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
+from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.files import formats
+from rankfill.files.cells import Column
+from rankfill.files.dialect import QUOTED, find_dialect
 from rankfill.files.formats import Reading
-from rankfill.files.grammar import is_number
-from rankfill.files.sheet import Dialect
+from rankfill.files.sheet import Sheet
 
-HEAD = 200  # the lines by which a file's dialect and layout are judged
-_SPARE = 2  # columns, for stray separators at the ends of later lines
-_SEPARATORS = ("::", "\t", ";", ",", "|", " ")
+_STAND_IN = b"\x1f"  # for a separator that Arrow cannot take
 
 
-class TextFile:
+class TextSheet(Sheet):
+    """Every line is a row, except that a quoted cell may hold line breaks."""
+
+    separator: str
+    widths: Array  # how many cells each row has in the file; a blank line counts as a full one
+
     def __init__(self, path: Path, reading: Reading) -> None:
-        if path.exists() and not path.is_file():
-            advice = "; for a folder of Parquet files, see --scheduler" * path.is_dir()
-            raise ValueError(f"{path} is not a regular file{advice}")
-        self.path, self.encoding = path, reading.encoding
-        # No text has this separator, so each line comes whole.
-        whole = self.parse(
-            sep="\x1f", quoting=csv.QUOTE_NONE, names=[0], nrows=HEAD, skip_blank_lines=False
+        self.path = path
+        self.text, self.encoding = _read_as_utf8(path, reading.encoding)
+        self.has_quotes = self._holds(b'"')
+        self.separator, self.width, preamble, self.names = find_dialect(
+            self.text, formats.ending(path), reading
         )
-        lines = [line + "\n" for line in whole[0].fillna("")]
-        if "\x00" in "".join(lines[:1]):
-            raise ValueError(f"{path} is not text; if it is UTF-16, pass --encoding utf-16")
-        remarks = len(
-            list(takewhile(lambda line: line.startswith(("# ", "% ", "#\n", "%\n")), lines))
-        )
-        enough = max(40, 200_000 // len(lines[-1])) if lines else 0
-        self.separator = reading.separator or max(
-            _SEPARATORS, key=lambda each: _merit(lines[remarks:][:enough], each)
-        )
-        rows = _split(lines, self.separator)
-        # Split at its spaces, a remark would pass for a header. The last may be one, as NumPy writes it.
-        self._remarks: list[list[str]] = [[] for _ in range(remarks * (self.separator == " "))]
-        if self._remarks and len(rows) > remarks:
-            names = rows[remarks - 1][1:]
-            if len(names) == len(rows[remarks]) and not any(map(is_number, names)):
-                self._remarks[-1] = names
-        self.widths = [len(cells) for cells in (*self._remarks, *rows[len(self._remarks) :])]
+        self.first_row = len(preamble)
+        start = len("".join(preamble).encode())
+        if start == len(self.text):
+            raise ValueError(f"{path} is empty")
+        with formats.parsing(path, "one table"):
+            columns, widths = _parse_ragged(*self._for_arrow(start), self.width, self.has_quotes)
+        above = pa.repeat("", self.first_row)
+        self.columns = [pa.chunked_array([above, *column.chunks]) for column in columns]
+        self.widths = np.pad(widths, (self.first_row, 0)) if preamble else widths
+        if self.separator == "," and not self.has_quotes:  # so that no cell holds a comma
+            self.decimal = "."
+        if self._has_line_breaks_in_cells:
+            self._refuse_open_quotes()
 
-    @property
-    def dialect(self) -> Dialect:
-        with open(self.path, "rb") as file:
-            marked = self.encoding == "utf-8" and file.read(3) == b"\xef\xbb\xbf"
-        return Dialect(
-            formats.ending(self.path), self.separator, "utf-8-sig" if marked else self.encoding
-        )
+    @cached_property
+    def lines(self) -> Array:
+        heights = np.ones(len(self), np.int64)
+        for column in self.columns if self._has_line_breaks_in_cells else ():
+            heights += np.asarray(pc.count_substring_regex(column, r"\r\n?|\n"))
+        return np.asarray(np.cumsum(heights) - heights + 1)
 
-    def cells(self, lines: int | None = None, blanks: bool = True) -> pd.DataFrame:
-        """As text, with an index of line numbers. Short lines are filled up with empty cells."""
-        engine, width = (
-            "c" if len(self.separator) == 1 else "python",
-            max(self.widths, default=1) + _SPARE,
-        )
-        remarks = pd.DataFrame(
-            [each + [""] * (width - len(each)) for each in self._remarks], dtype=object
-        )
-        options = {"names": range(width), "skiprows": len(remarks), "skip_blank_lines": not blanks}
-        if lines:
-            options |= {"nrows": lines - len(remarks), "low_memory": engine != "c"}
-        cells = self.parse(**self.splitting(), **options, engine=engine)
-        cells = pd.concat([remarks.astype(object), cells]) if len(remarks) else cells
-        texts = cells.to_numpy(object, copy=True)  # one block, which is quick to take parts of
-        short = pd.isna(texts[:, -1])
-        texts[short] = np.where(pd.isna(texts[short]), "", texts[short])
-        return pd.DataFrame(texts, pd.RangeIndex(1, len(texts) + 1), dtype=object, copy=False)
+    @cached_property
+    def spans(self) -> tuple[Array, Array]:
+        """Where each row starts in `text`, and where it ends, before its line end."""
+        text = np.frombuffer(self.text, np.uint8)
+        line_ends = text == ord("\n")
+        if self._holds(b"\r"):
+            line_ends |= (text == ord("\r")) & ~np.append(line_ends[1:], False)
+        starts = np.append(0, np.flatnonzero(line_ends) + 1)[self.lines - 1]
+        ends = np.append(starts[1:], len(text))
+        for character in b"\n\r":
+            ends -= (text[ends - 1] == character) & (ends > starts)
+        return starts, ends
 
-    def blank(self, empty: Array) -> Array:
-        """Which of the `empty` lines have not even a separator. pandas tells only by leaving them out."""
-        if not empty.any() or self.separator == " ":
-            return empty
-        others = (self.cells(blanks=False).map(str.strip) == "").all(axis=1).to_numpy()
-        runs = np.cumsum(~empty)
-        kept = np.bincount(np.cumsum(~others)[others], minlength=runs[-1] + 1)
-        places = np.arange(len(empty)) - np.maximum.accumulate(
-            np.where(empty, -1, np.arange(len(empty)))
-        )
-        return np.asarray(empty & (places > kept[runs]))
+    def written(self, row: int | np.integer[Any]) -> str:
+        """A row just as the file has it."""
+        starts, ends = self.spans
+        return str(self.text[starts[row] : ends[row]], "utf-8")
 
-    def splitting(self) -> dict[str, Any]:
-        if self.separator == " ":
-            return {"sep": r"\s+"}
-        return {"sep": self.separator, "skipinitialspace": self.separator != "\t"}
+    def _for_arrow(self, start: int) -> tuple[Any, str]:
+        """The text with one character between cells and nothing before a quote; and that character."""
+        mark = self.separator.encode()
+        has_padded_quotes = self.has_quotes and any(self._holds(x + b' "') for x in (mark, b" "))
+        if len(mark) == 1 and mark != b" " and not has_padded_quotes:
+            return memoryview(self.text)[start:], self.separator
+        text = self.text[start:]
+        if mark == b" ":
+            return _with_single_spaces(text), " "
+        if self.has_quotes:
+            return _replace_unquoted(
+                re.escape(mark) + rb'(?: +(?="))?', _STAND_IN, text
+            ), _STAND_IN.decode()
+        return text.replace(mark, _STAND_IN), _STAND_IN.decode()
 
-    def parse(self, **options: Any) -> pd.DataFrame:
-        try:
-            with formats.parsing(self.path, "one table"):
-                cells: pd.DataFrame = pd.read_csv(
-                    self.path,
-                    header=None,
-                    dtype=object,
-                    na_filter=False,
-                    encoding=self.encoding,
-                    **options,
+    def _holds(self, part: bytes) -> bool:
+        return bool(self.text.find(part) >= 0)
+
+    @cached_property
+    def _has_line_breaks_in_cells(self) -> bool:
+        if not self.has_quotes:
+            return False
+        text = bytes(self.text)
+        count = text.count(b"\n") + (not text.endswith((b"\n", b"\r")))
+        if b"\r" in text:
+            count += text.count(b"\r") - text.count(b"\r\n")
+        return count > len(self)
+
+    def _refuse_open_quotes(self) -> None:
+        """A quote that is not closed at the end of a cell swallows the lines below it."""
+        mark = re.escape(self.separator)
+        cell = rf'(?:[ \t]*+(?:"[^"]*+")++[ \t]*?|(?![ \t]*")(?:(?!{mark})[^\r\n])*+)'
+        sound = re.compile(rf"{cell}(?:{mark}{cell})*")
+        for row in [*np.flatnonzero(np.diff(self.lines) > 1).tolist(), len(self) - 1]:
+            if re.search(r"[\r\n]", text := self.written(row)) and not sound.fullmatch(text):
+                raise ValueError(
+                    f'{self.path}, line {self.lines[row]}: a cell starts with a " that does not '
+                    "end it; close the quote, or remove it"
                 )
-        except ValueError as error:
-            if not isinstance(error.__cause__, UnicodeError):
-                raise
-            raise ValueError(
-                f"{self.path} is not {self.encoding.upper()} text; name its encoding, as with "
-                "--encoding cp1252 or --encoding utf-16"
-            ) from None
-        return cells
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
-    if len(separator) > 1:
-        return [line.split(separator) for line in lines]
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+def _read_as_utf8(path: Path, encoding: str) -> tuple[Any, str]:
+    """The text without its byte-order mark, and the encoding that writes it as it was."""
+    if path.exists() and not path.is_file():
+        advice = "; for a folder of Parquet files, see --scheduler" * path.is_dir()
+        raise ValueError(f"{path} is not a regular file{advice}")
+    with formats.parsing(path, "text"):
+        content = _bytes_of(path)
+    if encoding == "utf-8" and content[:3] == codecs.BOM_UTF8:
+        encoding = "utf-8-sig"
     try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t"))
-    except (
-        csv.Error
-    ):  # a cell past the module's limit, as when a very wide line is not split at all
-        return [line.split(separator) for line in lines]
+        is_ascii = encoding == "utf-8" and np.frombuffer(content, np.uint8).max(initial=0) < 128
+        text = content if is_ascii else str(content, encoding).encode()
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding.upper()} text; name its encoding, as with --encoding cp1252 or "
+            "--encoding utf-16"
+        ) from None
+    if b"\0" in text[:2]:
+        raise ValueError(f"{path} is not text; if it is UTF-16, pass --encoding utf-16")
+    return text, encoding
 
 
-def _merit(lines: list[str], separator: str) -> tuple[bool, float, bool]:
-    """A separator is the right one if it cuts the lines alike, and into cells that are numbers."""
-    rows = [
-        cells
-        for cells in _split([line[:20_000] for line in lines], separator)
-        if "".join(cells).strip()
+def _bytes_of(path: Path) -> Any:
+    """Mapped into memory, where that can be. Windows could not then replace the file."""
+    if formats.is_compressed(path) or sys.platform == "win32":
+        return formats.read_bytes(path)
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _with_single_spaces(text: bytes) -> bytes:
+    if b"  " in text or b"\t" in text:
+        text = _replace_unquoted(rb"[ \t]+", b" ", text)
+    for end in (b"\n", b"\r"):
+        text = text.replace(end + b" ", end).replace(b" " + end, end)
+    return text.strip(b" ")
+
+
+def _replace_unquoted(pattern: bytes, new: bytes, text: bytes) -> bytes:
+    if b'"' not in text:
+        return re.sub(pattern, new, text)
+    return re.sub(b"(%b)|%b" % (QUOTED.encode(), pattern), lambda found: found[1] or new, text)
+
+
+def _parse_ragged(text: Any, mark: str, width: int, quotes: bool) -> tuple[list[Column], Array]:
+    """The columns, with short rows filled up by empty cells; and each row's width.
+
+    Arrow takes one width at a time, so the rows that it sets aside are parsed by their own.
+    """
+    odd: list[Any] = []
+    usual = _parse(text, mark, width, quotes, odd, threaded=kernels.thread_count() > 1)
+    if odd and odd[0].number is None:  # which Arrow knows only on one thread
+        usual = _parse(text, mark, width, quotes, odd := [])
+    if not odd:
+        return usual.columns, np.broadcast_to(np.int32(width), len(usual))
+    widths = np.full(len(usual) + len(odd), width, np.int32)
+    by_width = defaultdict(list)
+    for row in odd:
+        widths[row.number - 1] = row.actual_columns
+        by_width[row.actual_columns].append(row.text)
+    parts = [
+        _parse("\n".join(rows).encode(), mark, own, quotes, []) for own, rows in by_width.items()
     ]
-    width, count = (
-        Counter(len(cells) for cells in rows if len(cells) > 1).most_common(1) or [(1, 0)]
-    )[0]
-    cells = [
-        cell for cells in rows[:40] if len(cells) == width for cell in cells[:50] if cell.strip()
-    ]
-    numeric = sum(map(is_number, cells)) / max(len(cells), 1)
-    splits = 3 * sum(len(cells) > 1 for cells in rows) > len(rows)
-    return splits, (count / len(rows) + numeric) if splits else 0.0, separator == "," and not splits
+    rows = np.concatenate([np.flatnonzero(widths == own) for own in (width, *by_width)])
+    table = pa.concat_tables([usual, *parts], promote_options="default").take(np.argsort(rows))
+    return [column.fill_null("") for column in table.columns], widths
+
+
+def _parse(
+    text: Any, mark: str, width: int, quotes: bool, odd: list[Any], threaded: bool = False
+) -> pa.Table:
+    """The rows that have `width` cells. The others are appended to `odd`."""
+
+    def set_aside(row: Any) -> str:
+        odd.append(row)
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    block_size = min(max(2**20, 4000 * width), 2**30)
+    return csv.read_csv(
+        pa.BufferReader(pa.py_buffer(text)),
+        csv.ReadOptions(column_names=names, use_threads=threaded, block_size=block_size),
+        csv.ParseOptions(
+            delimiter=mark,
+            newlines_in_values=quotes,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        pa.system_memory_pool(),  # from which the fit can have the memory back
+    )

@@ -1,60 +1,206 @@
-"""Writing a table back in its own layout, with estimates in it."""
+"""Writing a table back with new cells in it, and with all else that its file had."""
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from rankfill.atomic import replacing
 from rankfill.checks import Array
-from rankfill.files import formats, output
-from rankfill.files.sheet import Sheet
-from rankfill.files.wide import WideTable
+from rankfill.files import formats, output, parquet, workbook
+from rankfill.files.cells import Column, as_texts, column_of, replaced, text_column, text_of
+from rankfill.files.delimited import TextSheet
+from rankfill.files.dialect import REMARK
+from rankfill.files.grammar import NUMBER, Grammar
+from rankfill.files.parquet import TypedSheet
+from rankfill.files.sheet import Table
+from rankfill.files.splice import spliced
+from rankfill.files.workbook import WorkbookSheet
 
 
-def write_filled(table: WideTable, filled: Array, path: Path | None, everywhere: bool) -> None:
-    """Only the holes get new values, unless `everywhere`."""
-    sheet, places = table.sheet, table.places
-    if path is not None and formats.kind(path) in formats.ARRAYS:
-        output.write_numbers(filled, len(sheet.names), path)
-        return
-    if not (everywhere and sheet.typed <= set(places)):
-        sheet = sheet.as_written()
-    columns = dict(sheet.cells.items())
-    if sheet.dialect is not None and not output.is_text(path):
-        for place in set(range(len(columns))) - set(places):
-            columns[place] = _whole_numbers(sheet, place)
-    as_text = output.is_text(path) and sheet.dialect is not None
-    for place, known, values in zip(places, table.values.T, filled.T, strict=True):
-        new, column = np.isnan(known) | everywhere, columns[place]
-        if as_text:
-            cells = (
-                np.empty(len(column), object) if everywhere else column.to_numpy(object, copy=True)
+class Edit(NamedTuple):
+    """New numbers for some rows of a column, as they are to be written."""
+
+    rows: Array
+    texts: Column
+
+
+@dataclass(frozen=True)
+class Filled:
+    """A table with an edit for each of its measured columns, and for each that is `added` to it."""
+
+    table: Table
+    edits: Mapping[int, Edit]
+    decimal: str
+    added: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.table.names, *self.added]
+
+    def write(self, path: Path | None) -> None:
+        kind = output.kind_of(path)
+        if path is None or kind == "text":
+            self._write_text(path)
+        elif kind in formats.ARRAYS:
+            numbers = [
+                Grammar(self.decimal).read(self._texts(index)).values for index in self.edits
+            ]
+            output.write_numbers(numbers, len(self.names), path)
+        else:
+            with replacing(path) as scratch:
+                (self._write_workbook if kind == "workbook" else self._write_parquet)(scratch)
+
+    def _write_text(self, path: Path | None) -> None:
+        sheet = self.table.sheet
+        separator = output.separator_for(path, sheet.separator, formats.ending(sheet.path))
+        encoding = sheet.encoding if isinstance(sheet, TextSheet) else "utf-8"
+        if isinstance(sheet, TextSheet) and separator == sheet.separator:
+            output.write_text(spliced(sheet, self._edits_in_sheet(sheet)), path, encoding)
+            return
+        guard = path is not None and not isinstance(sheet, TextSheet)  # or it came in as a formula
+        margin = separator * self.table.indices[0]
+        body = output.lines_of(
+            [self._texts(index) for index in range(len(self.names))], separator, guard
+        )
+        lines = [
+            row if isinstance(row, str) else output.line_of(row, separator, guard)
+            for row in self._among_other_rows([margin + line for line in body])
+            if not (isinstance(row, str) and row == f"sep={sheet.separator}")
+        ]
+        output.write_text("\n".join([*lines, ""]).encode(), path, encoding)
+
+    def _edits_in_sheet(self, sheet: TextSheet) -> list[tuple[int, Array, Column]]:
+        table, left = self.table, self.table.indices[0]
+        edits = [(left + index, table.rows[rows], new) for index, (rows, new) in self.edits.items()]
+        if table.header_row is not None:
+            end = min(left + len(table.names), int(sheet.widths[table.header_row]))
+            header = np.array([table.header_row])
+            edits += [(end + k, header, text_column([name])) for k, name in enumerate(self.added)]
+        return sorted(edits, key=lambda edit: edit[0])
+
+    def _write_workbook(self, path: Path) -> None:
+        sheet, margin = self.table.sheet, [None] * self.table.indices[0]
+        columns = (self.values(index) for index in range(len(self.names)))
+        body = [margin + list(row) for row in zip(*columns, strict=True)]
+        rows = [[row] if isinstance(row, str) else row for row in self._among_other_rows(body)]
+        if isinstance(sheet, WorkbookSheet):
+            workbook.write_workbook(dict[str, Any](sheet.book) | {sheet.title: rows}, path)
+        else:
+            workbook.write_workbook({"Sheet1": rows}, path)
+
+    def _write_parquet(self, path: Path) -> None:
+        sheet, typed = self.table.sheet, map(self._typed, range(len(self.names)))
+        columns = [_of_one_type(each) if isinstance(each, list) else each for each in typed]
+        if isinstance(sheet, TypedSheet):
+            parquet.write_parquet(sheet.with_columns(columns, self.names), path)
+            return
+        rows = map(self._other_row, self.table.remarks)
+        remarks = [row if isinstance(row, str) else [text_of(cell) for cell in row] for row in rows]
+        metadata = {"remarks": json.dumps(remarks)} if remarks else None
+        parquet.write_parquet(pa.table(columns, self.names, metadata=metadata), path)
+
+    def _among_other_rows(self, body: Sequence[Any]) -> list[Any]:
+        """The rows of `body`, with the header and the remarks where they were."""
+        table, rows = self.table, iter(body)
+        whole = [
+            next(rows) if own else self._other_row(at) for at, own in enumerate(table.body.tolist())
+        ]
+        header = [""] * table.indices[0] + self.names
+        if table.header_row is not None:
+            if isinstance(table.sheet, WorkbookSheet):  # in which a name may be a year or a date
+                header[: table.indices[-1] + 1] = whole[table.header_row][: table.indices[-1] + 1]
+            whole[table.header_row] = header
+        elif table.header:
+            whole.insert(table.rows[0], header)
+        return whole
+
+    def _other_row(self, row: int) -> str | list[Any]:
+        """A row outside the table: its cells, or its whole line if it is not made of cells."""
+        sheet = self.table.sheet
+        if isinstance(sheet, WorkbookSheet):
+            return list(sheet.values[row])
+        if not isinstance(sheet, TextSheet):
+            return sheet.cells(row)
+        line = sheet.written(row)
+        is_in_table = (self.table.header_row or 0) < row <= self.table.rows[-1] + 1
+        is_prose = sheet.separator == " " and not (is_in_table and sheet.widths[row] == sheet.width)
+        if row < sheet.first_row or is_prose or REMARK.match(line) or not line.strip():
+            return line
+        return sheet.cells(row)[: sheet.widths[row]]
+
+    def _texts(self, index: int) -> Column:
+        if index >= len(self.table.columns):
+            return self.edits[index].texts
+        texts = as_texts(self.table.columns[index])
+        return replaced(texts, *self.edits[index]) if index in self.edits else texts
+
+    def values(self, index: int) -> list[Any]:
+        """A column's cells as Python's own types."""
+        typed = self._typed(index)
+        return typed if isinstance(typed, list) else list(typed.to_pylist())
+
+    def _typed(self, index: int) -> Column | list[Any]:
+        """For a format that has types. It is a list where they may differ from cell to cell."""
+        table, sheet = self.table, self.table.sheet
+        if index >= len(table.columns):
+            return column_of(Grammar(self.decimal).read(self._texts(index)).values)
+        column = table.columns[index]
+        if sheet.typed:
+            return (
+                parquet.with_numbers(column, *self.edits[index]) if index in self.edits else column
             )
-            digits = "%.12g " * np.count_nonzero(new) % tuple(values[new].tolist())
-            cells[new] = digits.replace(".", sheet.grammar.decimal).split()
-            columns[place] = pd.Series(cells, column.index, object)
-        elif new.any() or sheet.index_columns is None:
-            columns[place] = _typed(sheet, place, np.where(new, values, known), new.any())
-    output.write_table(pd.DataFrame(columns), sheet.header, path, sheet)
+        if index in self.edits:
+            return _measurements(self._texts(index), self.decimal)
+        if isinstance(sheet, WorkbookSheet):
+            return list(sheet.values[table.body, table.indices[index]])
+        return _numbers_if_exact(column)
 
 
-def _whole_numbers(sheet: Sheet, place: int) -> pd.Series[Any]:
-    """A column of text, as integers if that is what they plainly are."""
-    column = sheet.cells[place]
-    plain = sheet.texts(place)[0].str.fullmatch(r"0|-?[1-9]\d{0,17}").all()
-    return column.astype(np.int64) if plain else column
+def with_added_columns(table: Table, columns: Mapping[str, Array]) -> Filled:
+    """These numbers, which are not rounded, to the right of the table."""
+    mark, rows, edits = table.grammar.decimal, np.arange(len(table)), {}
+    for index, values in enumerate(columns.values(), len(table.names)):
+        texts = as_texts(column_of(values))
+        edits[index] = Edit(rows, texts if mark == "." else pc.replace_substring(texts, ".", mark))
+    return Filled(table, edits, mark, list(columns))
 
 
-def _typed(sheet: Sheet, place: int, values: Array, changed: bool) -> pd.Series[Any]:
-    column = sheet.cells[place]
-    if not changed and not np.any(values % 1):
-        if np.abs(values).max() < 2**53:
-            return pd.Series(values.astype(np.int64), column.index)
-        texts, codes = sheet.texts(place)
-        if texts.str.fullmatch(r"-?\d+").all():  # a float would lose their last digits
-            return pd.Series(texts[codes], column.index)
-    single = column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) == 4
-    return pd.Series(values.astype(np.float32) if single else values, column.index)
+def _measurements(texts: Column, decimal: str) -> Column | list[Any]:
+    """Numbers, but for the cells that have more to say, as a flag or a limit does."""
+    values, kinds = Grammar(decimal).read(texts)
+    if np.any(kinds != NUMBER):
+        return list(np.where(kinds == NUMBER, values.astype(object), np.asarray(texts)))
+    if np.any(values % 1):
+        return column_of(values)
+    if np.abs(values).max() < 2**53:
+        return column_of(values.astype(np.int64))
+    return (
+        _numbers_if_exact(texts) if pc.all(pc.utf8_is_digit(texts)).as_py() else column_of(values)
+    )
+
+
+def _numbers_if_exact(texts: Column) -> Column:
+    """Text that passes through becomes numbers only if they would be written just so again."""
+    cells = pc.if_else(pc.equal(texts, ""), None, texts)
+    for number_type in (pa.int64(), pa.float64()):
+        with suppress(pa.ArrowInvalid):
+            numbers = cells.cast(number_type)
+            again = pc.equal(
+                numbers.cast(pa.string()), pc.replace_substring_regex(cells, r"\.0$", "")
+            )
+            if pc.all(pc.and_(again, pc.is_finite(numbers))).as_py():
+                return numbers
+    return texts
+
+
+def _of_one_type(cells: list[Any]) -> Column:
+    return column_of([None if isinstance(cell, str) and not cell else cell for cell in cells])

@@ -1,11 +1,15 @@
-"""The kinds of file, by their names, and what a user may say about one."""
+"""The kinds of file, by their names; their compression; and what a user may say about one."""
 
 from __future__ import annotations
 
+import bz2
+import gzip
+import lzma
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 _KINDS = {
@@ -21,7 +25,8 @@ ARRAYS = ("mtx", "npy", "npz")
 class Reading(NamedTuple):
     """What is None is learned from the file."""
 
-    missing: Sequence[str] = ()
+    missing: Sequence[str] = ()  # cells that mark a hole
+    keep: Sequence[str] = ()  # cells that do not, whatever they look like
     header: bool | None = None
     skip: Sequence[range] = ()  # lines, from 1
     separator: str | None = None
@@ -43,6 +48,34 @@ def kind(path: Path) -> str:
     return _KINDS.get(ending(path), "text")
 
 
+def read_bytes(path: Path) -> bytes:
+    if path.suffix.lower() != ".zip":
+        with open_compressed(path, "rb") as file:
+            return bytes(file.read())
+    with zipfile.ZipFile(path) as archive:
+        if len(names := archive.namelist()) != 1:
+            raise ValueError(f"it holds {len(names)} files, and not one: {', '.join(names[:5])}")
+        return archive.read(names[0])
+
+
+def write_bytes(path: Path, content: Any) -> None:
+    if path.suffix.lower() != ".zip":
+        with open_compressed(path, "wb") as file:
+            file.write(content)
+        return
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(path.stem, bytes(content))
+
+
+def open_compressed(path: Path, mode: str) -> Any:
+    if path.suffix.lower() == ".zst":
+        import pyarrow as pa
+
+        return (pa.input_stream if mode == "rb" else pa.output_stream)(path, compression="zstd")
+    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    return openers.get(path.suffix.lower(), open)(path, mode)
+
+
 @contextmanager
 def parsing(path: Path, what: str) -> Iterator[None]:
     """Each library has its own exceptions for a damaged file."""
@@ -55,5 +88,5 @@ def parsing(path: Path, what: str) -> Iterator[None]:
     except (MemoryError, PermissionError, ModuleNotFoundError):
         raise
     except Exception as error:
-        cause = str(error).strip().rpartition("C error: ")[2] or type(error).__name__
+        cause = str(error).strip() or type(error).__name__
         raise ValueError(f"cannot read {path} as {what}: {cause}") from error

@@ -1,148 +1,172 @@
-"""Which cells are numbers, which are holes, and which are words."""
+"""What a cell holds: a number, a hole, a flagged number, a limit or a word."""
 
 from __future__ import annotations
 
-import numbers
+import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rankfill.checks import Array
+from rankfill.files.cells import Column, by_chunk, distinct, is_numeric, sample, trimmed
 
-HOLES = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".")
-_CODE = re.compile(r"\0(0\d+|\+\d{7,})\0")
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # one and a bit, or a thousand and more
+# A FLAGGED cell is a number or a hole with a mark after it. A KEPT one, such as <0.5, is neither
+# fitted nor filled.
+NUMBER, HOLE, FLAGGED, KEPT, WORD = range(5)
+
+_HOLE = re.compile(
+    r"|n/?a|n\.a\.?|<na>|nan|null|none|\\n|[?:]|[-\u2013\u2014]+|\.+|\*+|"
+    r"#(n/a|div/0!|value!|ref!|name\?|num!|null!)",
+    re.IGNORECASE,
+)
+_COMMON_HOLES = ("", "NA", "N/A", "n/a", "null", "NULL", "?", "-", "..")
+_FLAGGED = re.compile(r"(.+?)(\s+[bcdefinprsu]{1,3}|\s*(?:\([a-z]\)|\[[a-z]\]|\*{1,3}|[†‡#]))")
+_LIMIT = re.compile(
+    r"[<>≤≥]=?\s*(-?[\d.,]+(e[-+]?\d+)?|lo[dq]|m?dl)|bdl|n\.?d\.?|:\s+z", re.IGNORECASE
+)
 
 
-def _pattern(decimal: str) -> re.Pattern[str]:
-    groups = "[ '\u2019" + ",."[decimal == ","] + "]"
+def _number_pattern(decimal: str) -> re.Pattern[str]:
+    groups = "[ '\u2019" + ("." if decimal == "," else ",") + "]"
     whole = rf"(?:[1-9]\d{{0,2}}(?:{groups}\d{{3}})+|\d+)"
-    body = rf"(?:{whole}(?:\{decimal}\d*)?|\{decimal}\d+)(?:[eE][-+]?\d+)?"
+    body = rf"(?:{whole}(?:\{decimal}\d*)?|\{decimal}\d+)(?:[eEdD][-+]\d+|[eE]\d+)?"
     return re.compile(rf"[-+]?{body}|\({body}\)|{body}-", re.ASCII)
 
 
-_NUMBER = {mark: _pattern(mark) for mark in ".,"}
+NUMBER_PATTERNS = {mark: _number_pattern(mark) for mark in ".,"}
 
 
-def tidy(text: str) -> str:
-    """Without padding, and with the plain forms of wide digits, odd spaces and the minus sign."""
-    return unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
+class Contents(NamedTuple):
+    """What the cells of a column hold."""
 
+    values: Array  # NaN where there is no number
+    kinds: Array
 
-def is_number(text: str) -> bool:
-    return any(pattern.fullmatch(tidy(text)) for pattern in _NUMBER.values())
+    @property
+    def has_numbers(self) -> bool:
+        return not np.isnan(self.values).all()
 
-
-def has_codes(texts: Iterable[str]) -> bool:
-    """Such as postal codes and telephone numbers, which only look like amounts."""
-    return bool(_CODE.search("\0".join(["", *texts, ""])))
-
-
-def decimal_mark(columns: Iterable[list[str]], separator: str | None) -> str:
-    """The mark under which more cells are numbers, in the columns that hold mostly those.
-
-    A semicolon between cells speaks for a comma.
-    """
-    votes, doubts = dict.fromkeys(".,", 0), dict[str, str]()
-    for column in columns:
-        texts = [text for text in map(tidy, column) if text.lower() not in HOLES]
-        fits = {
-            mark: [text for text in texts if each.fullmatch(text)] for mark, each in _NUMBER.items()
-        }
-        if 2 * max(map(len, fits.values())) + 1 >= len(texts):
-            doubts |= {either[1]: either[0] for either in map(_EITHER.fullmatch, texts) if either}
-            for mark, other in (".,", ",."):
-                votes[mark] += len(set(fits[mark]) - set(fits[other]))
-    if separator == ";" and votes[","]:  # a column such as 01.02 is then one of dates
-        return ","
-    if votes["."] != votes[","]:
-        return max(votes, key=votes.__getitem__)
-    usual, other = ",." if separator == ";" else ".,"
-    if other in doubts:
-        raise ValueError(
-            f"{doubts[other]!r} could be a fraction or thousands; name the decimal mark with "
-            "--decimal . or --decimal ,"
-        )
-    return usual if doubts else "."
+    @property
+    def holes(self) -> Array:
+        return np.asarray(np.isnan(self.values) & (self.kinds <= FLAGGED))
 
 
 @dataclass(frozen=True)
 class Grammar:
     decimal: str = "."
     missing: Sequence[str] = ()
+    keep: Sequence[str] = ()
+
+    def read(self, column: Column) -> Contents:
+        if is_numeric(column):
+            return self._contents(_typed_values(column))
+        repeats = len(column) > 100_000 and len(set(sample(column, 200))) < 50  # as ratings do
+        if not repeats and (values := self._plain_values(column)) is not None:
+            return self._contents(values)
+        texts, codes = distinct(column)
+        if (values := self._plain_values(texts)) is not None:
+            return self._contents(values[codes])
+        found = np.array([self.read_cell(text) for text in texts.to_pylist()]).reshape(-1, 2)
+        return Contents(found[:, 0][codes], found[:, 1].astype(np.int8)[codes])
+
+    def _contents(self, values: Array) -> Contents:
+        if self.missing:
+            values = np.where(np.isin(values, self.missing_numbers), np.nan, values)
+        kinds = np.isnan(values).view(np.int8)
+        if (infinite := np.isinf(values)).any():
+            return Contents(np.where(infinite, np.nan, values), np.where(infinite, WORD, kinds))
+        return Contents(values, kinds)
+
+    def read_cell(self, text: str) -> tuple[float, int]:
+        text = tidy(text)
+        value = self.number(text)
+        if math.isfinite(value):
+            return (np.nan, HOLE) if value in self.missing_numbers else (value, NUMBER)
+        if _HOLE.fullmatch(text) or text.lower() in self._missing_words:
+            return np.nan, KEPT if text in self.keep else HOLE
+        if _LIMIT.fullmatch(text) or text in self.keep:
+            return np.nan, KEPT
+        if re.fullmatch(r":\s+\S{1,4}", text):  # Eurostat's hole, and the reason for it
+            return np.nan, FLAGGED
+        if flagged := _FLAGGED.fullmatch(text):
+            value, kind = self.read_cell(flagged[1])
+            if kind == NUMBER:
+                return value, FLAGGED
+        return np.nan, WORD
+
+    def number(self, text: str) -> float:
+        """NaN for anything else."""
+        if "_" not in text and (self.decimal == "." or "." not in text):
+            with suppress(ValueError):
+                return float(text.replace(self.decimal, "."))
+        if not NUMBER_PATTERNS[self.decimal].fullmatch(text):
+            return np.nan
+        sign = -1 if text[0] == "(" or text[-1] == "-" else 1
+        digits = re.sub(rf"[^-+\de{self.decimal}]|-$", "", text.lower().replace("d", "e"))
+        return sign * float(digits.replace(self.decimal, "."))
+
+    def numbers_among(self, options: Sequence[str]) -> list[float]:
+        """On the command line a point is a decimal mark, whichever the file has."""
+        return [self.number(tidy(text).replace(".", self.decimal)) for text in options]
 
     @cached_property
-    def _codes(self) -> list[float]:
-        return [self._number(tidy(code).replace(".", self.decimal)) for code in self.missing]
+    def missing_numbers(self) -> list[float]:
+        return self.numbers_among(self.missing)
 
-    def interpret(self, cells: Any) -> tuple[Array, Array]:
-        """The numbers among cells of any types, with NaN for all else; and which are words."""
-        if cells.dtype.kind in "iuf":
-            values, words = (
-                pd.Series(cells).to_numpy(np.float64, na_value=np.nan),
-                np.zeros(len(cells), bool),
-            )
-        else:
-            values, words = self._mixed(pd.Series(cells).to_numpy(object))
-        single = getattr(cells.dtype, "itemsize", 8) == 4 and cells.dtype.kind == "f"
-        return self.without_markers(values, single), words
+    @cached_property
+    def _missing_words(self) -> set[str]:
+        return {tidy(text).lower() for text in self.missing}
 
-    def without_markers(self, values: Array, single: bool = False) -> Array:
-        """With NaN for the numbers that mark holes. A `single` precision cell holds one only roughly."""
-        codes = np.array(self._codes, np.float32 if single else np.float64)
-        return np.where(np.isin(values, codes), np.nan, values) if self.missing else values
+    def _plain_values(self, column: Column) -> Array | None:
+        """All at once, if the column has only plain numbers and the commonest holes."""
+        if self.decimal == ",":
+            if pc.any(pc.match_substring(column, ".")).as_py():
+                return None
+            column = pc.replace_substring(column, ",", ".")
+        holes = self._common_holes
+        with suppress(pa.ArrowInvalid):
+            return by_chunk(lambda chunk: _as_floats(chunk, holes), column, float)
+        with suppress(pa.ArrowInvalid):
+            return by_chunk(lambda chunk: _as_floats(chunk, holes), trimmed(column), float)
+        return None
 
-    def without_codes(self, column: pd.Series[Any]) -> pd.Series[Any]:
-        """A numeric column, with NaN for the markers of holes."""
-        numeric = column.dtype.kind in "iuf"
-        return column.mask(np.isnan(self.interpret(column)[0])) if numeric else column
+    @cached_property
+    def _common_holes(self) -> Any:
+        return pa.array([hole for hole in (*_COMMON_HOLES, *self.missing) if hole not in self.keep])
 
-    def _mixed(self, cells: Array) -> tuple[Array, Array]:
-        values, words = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
-        holes = {*HOLES, *(tidy(code).lower() for code in self.missing)}
-        self._plain(cells.tolist(), values)
-        left = np.flatnonzero(np.isnan(values))
-        for place, cell in zip(left.tolist(), cells[left].tolist(), strict=True):
-            if isinstance(cell, str):
-                value = values[place] = self._number(cell)
-                if value != value:
-                    text = tidy(cell)
-                    value = values[place] = self._number(text)
-                    words[place] = value != value and text.lower() not in holes
-            elif isinstance(cell, numbers.Number) and not isinstance(cell, bool | complex):
-                values[place] = cell
-            else:
-                words[place] = cell is not None and cell is not pd.NA and cell is not pd.NaT
-        return values, words
 
-    def _plain(self, cells: list[Any], values: Array) -> None:
-        """Reads at once the runs of text that are all plain numbers, and leaves the others."""
-        try:
-            text = "\0".join(cells)
-            if "_" not in text and (self.decimal == "." or "." not in text):
-                plain = cells if self.decimal == "." else text.replace(",", ".").split("\0")
-                values[:] = np.fromiter(map(float, plain), float)
-                return
-        except (TypeError, ValueError):
-            pass
-        step = -(-len(cells) // 16)
-        for at in range(0, len(cells), step) if step > 16 else ():
-            self._plain(cells[at : at + step], values[at : at + step])
+def _as_floats(texts: Any, holes: Any) -> Any:
+    return pc.if_else(pc.is_in(texts, holes), None, texts).cast(pa.float64())
 
-    def _number(self, text: str) -> float:
-        if "_" not in text and (self.decimal == "." or "." not in text):
-            try:
-                return float(text.replace(self.decimal, "."))
-            except ValueError:
-                pass
-        if not _NUMBER[self.decimal].fullmatch(text):
-            return np.nan
-        negative = text[0] == "(" or text[-1] == "-"
-        digits = re.sub(rf"[^-+\deE{self.decimal}]|-$", "", text)
-        return float(digits.replace(self.decimal, ".")) * (-1 if negative else 1)
+
+def _typed_values(column: Column) -> Array:
+    """By way of their text, decimals and single floats become the numbers that their owner sees."""
+    if column.type == pa.float32() or pa.types.is_decimal(column.type):
+        column = column.cast(pa.string())
+    return np.asarray(column.cast(pa.float64(), safe=False))
+
+
+def tidy(text: str) -> str:
+    """Without padding, and with the plain forms of wide digits, odd spaces and the minus sign."""
+    return unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip().rstrip("\0")
+
+
+def is_number(text: str) -> bool:
+    """Under either decimal mark."""
+    text = tidy(text)
+    return any(pattern.fullmatch(text) for pattern in NUMBER_PATTERNS.values())
+
+
+def flag_of(text: str) -> str:
+    """Of a FLAGGED cell, with the space before it."""
+    text = tidy(text)
+    flagged = _FLAGGED.fullmatch(text)
+    return flagged[2] if flagged else text.removeprefix(":")

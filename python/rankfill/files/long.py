@@ -2,23 +2,41 @@
 
 from __future__ import annotations
 
+import operator
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rankfill import checks, kernels
 from rankfill.checks import Array
-from rankfill.files.grammar import tidy
-from rankfill.files.sheet import Sheet
-from rankfill.observations import Axis, Observations
+from rankfill.files import layout, measurements
+from rankfill.files.cells import (
+    Column,
+    as_texts,
+    distinct,
+    is_numeric,
+    matches,
+    text_column,
+    trimmed,
+)
+from rankfill.files.grammar import Contents, Grammar, tidy
+from rankfill.files.output import guarded
+from rankfill.files.sheet import Table
+from rankfill.observations import Axis
+from rankfill.observations.adapters.identifiers import are_unix_times, is_date_name
 from rankfill.observations.adapters.triplets import Triplets
 
-_INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)  # so that 007 stays apart from 7
-_SAVED = re.compile(r"\d\.\d{18}e\+(0\d|1[0-4])")  # as numpy.savetxt writes them
+_INTEGER = r"(0|-?[1-9]\d{0,17})(?:\.0+)?"  # so that 007 stays apart from 7
+_SAVED = r"\d\.\d{18}e\+(0\d|1[0-4])"  # as numpy.savetxt writes them
+_FRACTION = r"-?\d+[.,]\d*[1-9]\d*"
+_DATE = r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{4}.*"
 _USUAL = [
     re.compile(f"({names})([ _]?id)?", re.IGNORECASE)
     for names in (
@@ -27,36 +45,96 @@ _USUAL = [
         "value|rating|score|stars",
     )
 ]
-_FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
 
 
-def read_long(sheet: Sheet, duplicates: str) -> Observations:
-    """From a sheet of three columns: the row, the column and the value."""
-    if sheet.cells.empty:
-        raise ValueError(f"{sheet.path} has no line below its header")
-    names = sheet.names if len(set(sheet.names)) == 3 else ["row", "column"]
+class LongTable:
+    """`names` are those of the row, column and value, or None for each that is to be found."""
 
-    def side(place: int) -> tuple[Axis, Array]:
-        noun = ("row", "column")[place]
-        if sheet.cells[place].dtype == np.int64:
-            return Axis.encode(noun, sheet.cells[place].rename(names[place]))
-        labels, codes = _coded_labels(sheet, place)
-        axis, places = Axis.encode(noun, pd.Series(labels, name=names[place]))
-        return axis, places.take(codes)
+    def __init__(self, table: Table, names: Sequence[str | None]) -> None:
+        table = table.select(choose_columns(table, names))
+        self.table = layout.without_total(table, [2], long=True)
+        self.values = self.table.select([2])
 
-    rows, cols = kernels.side_by_side(side, (0, 1), size=len(sheet.cells))
-    for axis, _ in (rows, cols):
-        _warn_of_lookalikes(axis)
-    return Observations.of_triplets(
-        Triplets(*rows, *cols, sheet.numbers(2)).without_holes(), duplicates
+    @cached_property
+    def measured(self) -> dict[int, Contents]:
+        """What the one column of `values` holds."""
+        contents = measurements.read_contents(self.values, [0])
+        return contents or {0: self.values.grammar.read(as_texts(self.values.columns[0]))}
+
+    def triplets(self) -> Triplets:
+        steps = partial(self._encode, 0), partial(self._encode, 1), self._checked_values
+        rows, cols, values = kernels.side_by_side(operator.call, steps, size=len(self.table))
+        for axis, _ in (rows, cols):
+            _warn_of_lookalikes(axis)
+        return Triplets(rows[0], rows[1], cols[0], cols[1], values).without_holes()
+
+    def _checked_values(self) -> Any:
+        measurements.refuse_faults(self.values, self.measured, wide=False)
+        return self.measured[0].values
+
+    def _encode(self, index: int) -> tuple[Axis, Array]:
+        table, noun = self.table, ("row", "column")[index]
+        name, column = (
+            table.names[index] if len(set(table.names)) == 3 else noun,
+            table.columns[index],
+        )
+        if column.type == pa.int64() and not column.null_count:
+            return Axis.encode(noun, pd.Series(np.asarray(column), name=name, copy=False))
+        labels, codes = _coded_labels(table, index)
+        axis, positions = Axis.encode(noun, pd.Series(labels, name=name))
+        return axis, positions[codes]
+
+
+def choose_columns(table: Table, names: Sequence[str | None]) -> list[int]:
+    """The row, the column and perhaps the value. One that has no name is the first that is left."""
+    named = [None if name is None else table.index_of(name) for name in names]
+    usual = [[i for i, name in enumerate(table.names) if each.fullmatch(name)] for each in _USUAL]
+    if len(names) == 3 and not any(names) and all(len(each) == 1 for each in usual):
+        known = [each[0] for each in usual]
+        if known != [1, 0, 2]:  # where only the axes are swapped, the order stands
+            return known
+    tops = [trimmed(column[:200]) for column in table.columns[:50]]
+    has_name = [bool(table.header and name) for name in table.names]
+    used = (i for i, top in enumerate(tops) if has_name[i] or not matches(top, "").all())
+    left = [index for index in used if index not in named]
+    if left[:1] == [0] and table.names[0] == "" and len(left) > named.count(None):
+        del left[0]  # it only numbers the lines
+    if len(left) < named.count(None):
+        count = len(left) + len(names) - named.count(None)
+        raise ValueError(f"{table.path} needs {len(names)} columns, but has {count}")
+    indices = [left.pop(0) if index is None else index for index in named[:2]]
+    if len(names) == 3:
+        for index, name in zip(indices, names, strict=False):
+            if name is None and matches(tops[index], _FRACTION).any():
+                raise ValueError(
+                    f"{table.path}: column {table.names[index]!r} holds fractions, which look more like "
+                    "values than labels; name the columns with --row, --col and --value"
+                )
+        indices.append(_first_that_is_no_time(table, left) if named[2] is None else named[2])
+    if len(set(indices)) < len(indices):
+        raise ValueError("the row, column and value must come from different columns")
+    return indices
+
+
+def _first_that_is_no_time(table: Table, indices: list[int]) -> int:
+    for index in indices:
+        top = table.columns[index][:200]
+        values = Grammar().read(top if is_numeric(top) else as_texts(top)).values
+        dated = is_date_name(table.names[index]) or matches(trimmed(top), _DATE).any()
+        if not (dated or are_unix_times(values)):
+            return index
+    name = table.names[indices[0]]
+    raise ValueError(
+        f"{table.path} has no values to fit: column {name!r} holds times, and events such as clicks "
+        f"are not ratings; if it does hold the values, pass --value {name}"
     )
 
 
 def _warn_of_lookalikes(axis: Axis) -> None:
+    if axis.labels is None or axis.labels.dtype.kind == "i":
+        return
     seen: dict[str, str] = {}
-    for label in (
-        [] if axis.labels is None or axis.labels.dtype.kind == "i" else axis.labels.tolist()
-    ):
+    for label in axis.labels.tolist():
         first = seen.setdefault(tidy(label).casefold().rstrip("."), label)
         if first != label:
             message = f"{first!r} and {label!r} look alike, but count as two {axis.noun}s"
@@ -64,93 +142,69 @@ def _warn_of_lookalikes(axis: Axis) -> None:
             return
 
 
-def read_pairs(sheet: Sheet, names: Sequence[str | None], axes: Sequence[Axis]) -> list[Any]:
+def read_pairs(table: Table, names: Sequence[str | None], axes: Sequence[Axis]) -> list[Any]:
     """The row and column labels of each line, in the types that a fit's `axes` use."""
-    sides = (_coded_labels(sheet, place) for place in choose_places(sheet, names))
+    coded = (_coded_labels(table, index) for index in choose_columns(table, names))
     return [
-        as_labels(labels, axis)[codes] for (labels, codes), axis in zip(sides, axes, strict=True)
+        as_labels(labels, axis)[codes] for (labels, codes), axis in zip(coded, axes, strict=True)
     ]
 
 
-def starts_with_labels(sheet: Sheet, axes: Sequence[Axis]) -> bool:
-    """Whether the header is really a first pair: it holds a number, or a label that a fit knows."""
+def starts_with_labels(table: Table, axes: Sequence[Axis]) -> bool:
+    """Whether the first row is a pair, and no header: it holds a number, or a label that a fit knows."""
+    first = (column[0].as_py().strip() for column in table.columns)
     return any(
-        _INTEGER.fullmatch(name) or (axis.labels is not None and name in axis.labels)
-        for name, axis in zip(sheet.names, axes, strict=False)
+        re.fullmatch(_INTEGER, name) or (axis.labels is not None and name in axis.labels)
+        for name, axis in zip(first, axes, strict=False)
     )
 
 
-def labels_of(sheet: Sheet, place: int) -> pd.Index[Any]:
-    labels, codes = _coded_labels(sheet, place)
+def labels_of(table: Table, index: int) -> pd.Index[Any]:
+    labels, codes = _coded_labels(table, index)
     return labels[codes]
 
 
-def _coded_labels(sheet: Sheet, place: int) -> tuple[pd.Index[Any], Array]:
+def _coded_labels(table: Table, index: int) -> tuple[pd.Index[Any], Array]:
     """Integers if every label is written as one, and otherwise text, with accents in one form."""
-    cells, codes = sheet.distinct(place)
-    if cells.dtype == np.int64:
-        return pd.Index(cells), codes
-    texts, codes = sheet.texts(place)
-    if "" in texts:
-        line = sheet.cells.index[int(np.argmax((texts == "")[codes]))]
-        raise ValueError(f"{sheet.path}, line {line}: column {sheet.names[place]!r} has no label")
+    cells, codes = distinct(table.columns[index])
+    texts = trimmed(cells)
+    if (empty := np.asarray(pc.equal(texts, ""))).any():
+        line = table.line(empty[codes].argmax())
+        raise ValueError(f"{table.path}, line {line}: column {table.names[index]!r} has no label")
     integers = _integers(texts)
-    return pd.Index(_composed(texts)) if integers is None else integers, codes
+    return pd.Index(_composed(texts.to_pylist())) if integers is None else integers, codes
 
 
-def _integers(texts: pd.Index[str]) -> pd.Index[Any] | None:
-    found = list(map(_INTEGER.fullmatch, texts.tolist()))
-    if not any(found) and all(
-        _SAVED.fullmatch(text) and float(text).is_integer() for text in texts.tolist()
+def _integers(texts: Column) -> pd.Index[Any] | None:
+    if matches(texts, _INTEGER).all():
+        values = np.asarray(pc.replace_substring_regex(texts, r"\.0+$", "").cast(pa.int64()))
+    elif not matches(texts, _SAVED).all() or np.any(
+        (values := np.asarray(texts.cast(pa.float64()))) % 1
     ):
-        return pd.Index([int(float(text)) for text in texts.tolist()], dtype=np.int64)
-    return (
-        pd.Index([int(each[1]) for each in found if each], dtype=np.int64) if all(found) else None
-    )
+        return None
+    labels: pd.Index[Any] = pd.Index(values.astype(np.int64))
+    return labels
 
 
-def _composed(texts: pd.Index[Any]) -> list[str]:
-    return [unicodedata.normalize("NFC", str(text)) for text in texts.tolist()]
+def _composed(labels: Sequence[Any]) -> list[str]:
+    return [unicodedata.normalize("NFC", str(label)) for label in labels]
 
 
 def as_labels(given: pd.Index[Any], axis: Axis) -> pd.Index[Any]:
     """Labels from a file or the command line, in the type of the labels of `axis`."""
-    texts = pd.Index(_composed(given))
+    texts = _composed(given.tolist())
     if axis.labels is not None and axis.labels.dtype.kind == "O":
-        own = dict(zip(_composed(axis.labels), map(str, axis.labels.tolist()), strict=True))
-        return pd.Index([own.get(text, text) for text in texts.tolist()])
+        own = dict(
+            zip(_composed(axis.labels.tolist()), map(str, axis.labels.tolist()), strict=True)
+        )
+        own = {
+            guarded(text): label for text, label in own.items()
+        } | own  # as our own files have them
+        return pd.Index([own.get(text, text) for text in texts])
     if axis.labels is not None and axis.labels.dtype.kind not in "iu":
-        return texts.astype(axis.labels.dtype)
-    integers = _integers(texts)
+        return pd.Index(texts).astype(axis.labels.dtype)
+    integers = _integers(text_column(texts))
     if integers is None:
-        word = next(text for text in texts.tolist() if not _INTEGER.fullmatch(text))
+        word = next(text for text in texts if not re.fullmatch(_INTEGER, text, re.ASCII))
         raise ValueError(f"the model's {axis.noun}s are whole numbers, but got {word!r}")
     return integers
-
-
-def choose_places(sheet: Sheet, names: Sequence[str | None]) -> list[int]:
-    """The columns with these names. Those that are None are the first ones left."""
-    if len(sheet.names) < len(names):
-        raise ValueError(f"{sheet.path} needs {len(names)} columns, but has {len(sheet.names)}")
-    named = [None if name is None else sheet.place(name) for name in names]
-    usual = [
-        [place for place, name in enumerate(sheet.names) if each.fullmatch(name)] for each in _USUAL
-    ]
-    if len(names) == 3 and not any(names) and all(len(each) == 1 for each in usual):
-        known = [each[0] for each in usual]
-        if known != [1, 0, 2]:  # where only the sides are swapped, the order stands
-            return known
-    # A first column without a name only numbers the lines.
-    spare = sheet.names[0] == "" and len(sheet.names) > len(names)
-    others = (place for place in range(spare, len(sheet.names)) if place not in named)
-    places = [next(others) if place is None else place for place in named]
-    if len(set(places)) < len(places):
-        raise ValueError("the row, column and value must come from different columns")
-    top = sheet.part(slice(200))
-    for place, name in zip(places[: 2 * (len(names) == 3)], names, strict=False):
-        if name is None and any(map(_FRACTION.fullmatch, top.texts(place)[0])):
-            raise ValueError(
-                f"{sheet.path}: column {sheet.names[place]!r} holds fractions, which look more like "
-                "values than labels; name the columns with --row, --col and --value"
-            )
-    return places

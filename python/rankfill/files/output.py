@@ -3,91 +3,62 @@
 from __future__ import annotations
 
 import importlib
+import itertools
+import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rankfill import checks
 from rankfill.atomic import replacing
-from rankfill.files import formats, typed
-from rankfill.files.sheet import Dialect, Sheet, text_of
+from rankfill.files import formats, parquet, workbook
+from rankfill.files.cells import Column, as_texts, column_of, is_numeric, joined, matches, text_of
+from rankfill.files.grammar import WORD, Grammar, is_number
 
-_FOREIGN = (
-    ".json",
-    ".html",
-    ".xml",
-    ".mat",
-    ".h5",
-    ".hdf5",
-    ".feather",
-    ".pkl",
-    ".png",
-    ".pdf",
-    ".rf",
-)
+_FOREIGN = re.compile(r"\.(json|html|xml|mat|h5|hdf5|feather|pkl|png|pdf|rf)")
+_PLAIN_LABEL = re.compile(r"@[\w.-]*|[-+=\s]*")
+
+
+def kind_of(path: Path | None) -> str:
+    """No path means text on standard output."""
+    return "text" if path is None else formats.kind(path)
 
 
 def check_output(path: Path) -> None:
     kind, ending = formats.kind(path), formats.ending(path)
-    squeezed = formats.is_compressed(path) and not (
-        kind == "text" or (kind == "mtx" and path.suffix.lower() in (".gz", ".bz2"))
-    )
-    if ending in _FOREIGN or squeezed or (kind == "workbook" and ending != ".xlsx"):
+    may_be_compressed = kind == "text" or (kind == "mtx" and path.suffix.lower() in (".gz", ".bz2"))
+    only_read = kind == "workbook" and ending != ".xlsx"
+    if (
+        _FOREIGN.fullmatch(ending)
+        or only_read
+        or (formats.is_compressed(path) and not may_be_compressed)
+    ):
         raise ValueError(
             f"cannot write {path}: the output is .csv or .tsv, perhaps compressed, or .xlsx, .parquet, "
             ".mtx, .npy or .npz"
         )
-    if kind in ("workbook", "parquet"):
-        importlib.import_module("xlsxwriter" if kind == "workbook" else "pyarrow")
+    if kind == "workbook":
+        importlib.import_module("xlsxwriter")
 
 
-def is_text(path: Path | None) -> bool:
-    return path is None or formats.kind(path) == "text"
+def check_room(path: Path, rows: int, columns: int) -> None:
+    if formats.kind(path) == "workbook":
+        workbook.check_size(rows, columns)
 
 
-def dialect_for(path: Path | None, like: Sheet | None) -> tuple[Dialect, str]:
-    """The dialect and decimal mark of `like`, as far as the name allows."""
-    own, ending = (like and like.dialect) or Dialect(), "" if path is None else formats.ending(path)
-    separator = own.separator if own.separator != "::" else ","
-    if ending != own.ending and ending in (".tsv", ".tab"):
-        separator = "\t"
-    elif ending != own.ending and ending == ".csv" and separator != ";":
-        separator = ","
-    return Dialect(
-        ending, separator, own.encoding
-    ), like.grammar.decimal if like and like.dialect else "."
-
-
-def write_table(
-    frame: pd.DataFrame, header: list[Any] | None, path: Path | None, like: Sheet | None = None
-) -> None:
-    """To standard output if there is no path. The frame's own index and column names are not used."""
-    if path is None or is_text(path):
-        _write_text(frame, header, path, like)
-        return
-    check_output(path)
-    kind = formats.kind(path)
-    if kind in formats.ARRAYS:
-        numeric = frame.select_dtypes("number")
-        write_numbers(numeric.to_numpy(np.float64, na_value=np.nan), frame.shape[1], path)
-        return
-    with replacing(path) as scratch:
-        if kind == "workbook":
-            typed.write_workbook(frame, header, scratch)
-        else:
-            names = [text_of(name) for name in header or range(1, frame.shape[1] + 1)]
-            typed.write_parquet(frame, names, scratch, (like.index_columns or 0) if like else 0)
-
-
-def write_numbers(matrix: Any, width: int, path: Path) -> None:
-    """The numeric part of a table of `width` columns, to a format that holds nothing else."""
-    if matrix.shape[1] < width:
-        message = f"{path} holds numbers only, so labels and text are left out"
-        checks.warn(message, checks.DataWarning)
-    write_matrix(matrix, None, None, path)
+def separator_for(path: Path | None, own: str | None = None, own_ending: str = "") -> str:
+    """The input's `own`, unless the output's name asks for another."""
+    ending = own_ending if path is None else formats.ending(path)
+    if own and (ending == own_ending or ending not in (".csv", ".tsv", ".tab")):
+        return own
+    if ending in (".tsv", ".tab"):
+        return "\t"
+    return ";" if own == ";" else ","
 
 
 def write_matrix(matrix: Any, rows: Any, cols: Any, path: Path | None) -> None:
@@ -95,40 +66,89 @@ def write_matrix(matrix: Any, rows: Any, cols: Any, path: Path | None) -> None:
     if path is not None and formats.kind(path) in formats.ARRAYS:
         from rankfill.files.arrays import write_array
 
-        check_output(path)
         with replacing(path) as scratch:
             write_array(matrix, scratch)
         return
-    frame, header = pd.DataFrame(matrix, copy=False), None if cols is None else list(cols)
+    columns, header = list(matrix.T), None if cols is None else list(cols)
     if rows is not None:
-        frame.insert(0, "labels", np.asarray(rows))
+        columns.insert(0, rows)
         header = [getattr(rows, "name", None) or "", *(header or range(matrix.shape[1]))]
-    write_table(frame, header, path)
+    write_columns(columns, header, path)
 
 
-def _write_text(
-    frame: pd.DataFrame, header: list[Any] | None, path: Path | None, like: Sheet | None
-) -> None:
-    dialect, decimal = dialect_for(path, like)
-    names: Any = (
-        False
-        if header is None
-        else [name if isinstance(name, str) else text_of(name) for name in header]
-    )
-    options: dict[str, Any] = {
-        "sep": dialect.separator,
-        "decimal": decimal,
-        "header": names,
-        "index": False,
-    }
-    if dialect.separator == " ":  # an empty cell would close up
-        frame = frame.mask(frame.isin([""]), "NA")
-        if names and names[0] == "":  # as R writes its row names
-            frame = frame.set_index(frame.columns[0])
-            options |= {"header": names[1:], "index": True, "index_label": False}
+def write_columns(values: Sequence[Any], header: list[Any] | None, path: Path | None) -> None:
+    """A new table, from arrays of labels or numbers."""
+    columns, kind = [column_of(each) for each in values], kind_of(path)
+    if path is None or kind == "text":
+        separator, guard = separator_for(path), path is not None
+        lines = lines_of(columns, separator, guard)
+        above = [] if header is None else [line_of(header, separator, guard)]
+        write_text("\n".join([*above, *lines, ""]).encode(), path)
+    elif kind in formats.ARRAYS:
+        write_numbers(
+            [np.asarray(each) for each in columns if is_numeric(each)], len(columns), path
+        )
+    elif kind == "workbook":
+        rows = zip(*(column.to_pylist() for column in columns), strict=True)
+        with replacing(path) as scratch:
+            workbook.write_workbook(
+                {"Sheet1": itertools.chain([header] if header else [], rows)}, scratch
+            )
+    else:
+        names = [text_of(name) for name in header or range(1, len(columns) + 1)]
+        with replacing(path) as scratch:
+            parquet.write_parquet(pa.table(columns, names), scratch)
+
+
+def write_numbers(columns: Sequence[Any], width: int, path: Path) -> None:
+    """The numeric part of a table of `width` columns, to a format that holds nothing else."""
+    if len(columns) < width:
+        checks.warn(
+            f"{path} holds numbers only, so labels and text are left out", checks.DataWarning
+        )
+    write_matrix(np.column_stack(columns).astype(np.float64, copy=False), None, None, path)
+
+
+def write_text(utf8: Any, path: Path | None, encoding: str = "utf-8") -> None:
     if path is None:
-        frame.to_csv(sys.stdout, lineterminator="\n", **options)
+        sys.stdout.write(str(utf8, "utf-8"))
         return
-    check_output(path)
     with replacing(path) as scratch:
-        frame.to_csv(scratch, encoding=dialect.encoding, **options)
+        formats.write_bytes(
+            scratch, utf8 if encoding == "utf-8" else str(utf8, "utf-8").encode(encoding)
+        )
+
+
+def lines_of(columns: Sequence[Column], separator: str, guard: bool) -> list[str]:
+    """With `guard`, text is kept from being a formula."""
+    cells = [_as_cells(column, separator, guard) for column in columns]
+    return list(joined(cells, separator).to_pylist())
+
+
+def line_of(cells: Sequence[Any], separator: str, guard: bool) -> str:
+    texts = pa.chunked_array([[text_of(cell) for cell in cells]], pa.string())
+    return separator.join(_as_cells(texts, separator, guard).to_pylist())
+
+
+def _as_cells(column: Column, separator: str, guard: bool) -> Column:
+    texts = as_texts(column)
+    if is_numeric(column):
+        return texts
+    if guard and matches(texts, r"(?s)\s*[-+=@].*").any():
+        texts = pa.chunked_array([[guarded(text) for text in texts.to_pylist()]])
+    return quoted(texts, separator)
+
+
+def guarded(text: str) -> str:
+    """With an apostrophe before it, if a spreadsheet would run it as a formula."""
+    if not text.lstrip().startswith(("=", "+", "-", "@")) or _PLAIN_LABEL.fullmatch(text):
+        return text
+    return text if is_number(text) or Grammar().read_cell(text)[1] != WORD else "'" + text
+
+
+def quoted(texts: Column, separator: str, always: Any = False) -> Column:
+    """In quotes where they need them, and where `always` is true."""
+    needed = np.asarray(pc.match_substring_regex(texts, rf'["\r\n]|\Q{separator}\E')) | always
+    if not needed.any():
+        return texts
+    return pc.if_else(needed, joined(['"', pc.replace_substring(texts, '"', '""'), '"']), texts)

@@ -5,10 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from rankfill.distributed import from_dask
 from rankfill.files import formats, long, tables
 from rankfill.files.formats import Reading
+from rankfill.files.grammar import Grammar
+from rankfill.files.parquet import TypedSheet
 from rankfill.observations import Observations
 
 
@@ -20,7 +27,7 @@ def open_on_cluster(
     import dask.dataframe
     from distributed import Client
 
-    if reading._replace(missing=()) != Reading(missing=(), skip=reading.skip[:0]):
+    if reading._replace(missing=(), keep=(), skip=tuple(reading.skip)) != Reading():
         raise ValueError("--scheduler reads Parquet, which needs no option for text or workbooks")
     with formats.parsing(path, "Parquet, as --scheduler needs"):
         frame = dask.dataframe.read_parquet(path.resolve(), index=False)
@@ -34,8 +41,18 @@ def open_on_cluster(
         top = next((each for each in tops if len(each)), None)
         if top is None:
             raise ValueError(f"{path} is empty")
-        head = tables.typed_sheet(path, top, 0, reading)
-        row, col, value = (frame.columns[place] for place in long.choose_places(head, names))
+        head = tables.table_in(
+            TypedSheet(path, pa.Table.from_pandas(top, preserve_index=False)), reading
+        )
+        row, col, value = (frame.columns[index] for index in long.choose_columns(head, names))
         if reading.missing:
-            frame[value] = frame[value].map_partitions(head.grammar.without_codes)
+            codes = Grammar(missing=reading.missing).missing_numbers
+            frame[value] = frame[value].map_partitions(_without_codes, codes)
         yield from_dask(frame, row=row, col=col, value=value, duplicates=duplicates, client=client)
+
+
+def _without_codes(values: pd.Series[Any], codes: list[float]) -> pd.Series[Any]:
+    """A single-precision cell holds a code only roughly."""
+    return values.mask(
+        values.isin(np.array(codes, np.float32 if values.dtype == np.float32 else float))
+    )

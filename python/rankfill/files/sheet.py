@@ -1,167 +1,139 @@
-"""The cells of a table, from any kind of file."""
+"""All the cells of a file, and the table among them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+import fnmatch
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rankfill.checks import Array
+from rankfill.files.cells import Column, as_texts, first_bytes
+from rankfill.files.decimal_mark import decimal_mark
+from rankfill.files.formats import Reading
 from rankfill.files.grammar import Grammar
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """How delimited text was written."""
+class Sheet:
+    """Each kind of file has a subclass, which holds what it needs to be written again."""
 
-    ending: str = ""
-    separator: str = ","
-    encoding: str = "utf-8"
+    path: Path
+    columns: list[Column]
+    typed = False  # whether the columns have types, so that text is never a number
+    names: list[str] | None = None  # of the columns, if the file gives them apart from its rows
+    index_columns = 0  # how many of the first columns the file declares to be row labels
+    first_row = 0  # those above it are known to be no part of the table
+    separator: str | None = None
+    decimal: str | None = None  # where the cells need not be searched for it
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    @cached_property
+    def lines(self) -> Array:
+        """Where each row starts, as the user counts: from 1."""
+        return np.arange(1, len(self) + 1)
+
+    @cached_property
+    def initials(self) -> Array:
+        """The first byte of each row, or 0 if its first cell is empty."""
+        return first_bytes(self.columns[0])
+
+    def cells(self, row: int) -> list[Any]:
+        return [column[row].as_py() for column in self.columns]
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
-    """`cells` are as the file has them, text or typed, by column position and indexed by line number."""
+class Table:
+    sheet: Sheet
+    reading: Reading
+    body: Array  # which of the sheet's rows hold data
+    indices: Sequence[int]  # of its columns in the sheet
+    header: list[str] | None = None
+    header_row: int | None = None  # None if the file gives the names in another way
+    remarks: Sequence[int] = ()  # the other rows that have something in them
 
-    path: Path
-    cells: pd.DataFrame
-    grammar: Grammar
-    header: list[Any] | None = None
-    dialect: Dialect | None = None  # None: the cells are typed
-    skipped: tuple[int, ...] = ()  # lines with something on them that is not part of the table
-    index_columns: int | None = None  # of a file whose columns have types: how many were its index
-    coded: bool = False  # categorical columns have no gap, and use all their categories
-    all_cells: Callable[[], pd.DataFrame] | None = (
-        None  # reads a text file again, where types replaced text
-    )
-    _columns: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
-    _meanings: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.body))
+
+    @property
+    def path(self) -> Path:
+        return self.sheet.path
 
     @cached_property
     def names(self) -> list[str]:
         """Without a header, columns are numbered from 1."""
-        if self.header is None:
-            return [str(place + 1) for place in range(self.cells.shape[1])]
-        return [text_of(name) for name in self.header]
-
-    def place(self, name: str) -> int:
-        for alike in (str, str.casefold):
-            found = [
-                place for place, own in enumerate(self.names) if alike(own) == alike(name.strip())
-            ]
-            if found:
-                break
-        if len(found) != 1:
-            problem = "several columns" if found else "no column"
-            listed = ", ".join(self.names[:30]) + ", ..." * (len(self.names) > 30)
-            raise ValueError(f"{self.path} has {problem} named {name!r}; it has {listed}")
-        return found[0]
-
-    def part(self, rows: Any = slice(None), cols: Any = slice(None)) -> Sheet:
-        cells = self.cells.iloc[rows, cols]
-        return replace(
-            self, cells=cells.set_axis(pd.RangeIndex(cells.shape[1]), axis=1), coded=False
-        )
-
-    def as_written(self) -> Sheet:
-        """With the text of any columns that were read as numbers."""
-        if self.all_cells is None:
-            return self
-        cells = self.all_cells().loc[self.cells.index[0] : self.cells.index[-1], self.cells.columns]
-        return replace(self, cells=cells, all_cells=None)
+        return self.header or [str(index + 1) for index in range(len(self.indices))]
 
     @cached_property
-    def typed(self) -> set[int]:
-        """The columns that are plain numbers as they stand."""
-        return {
-            place
-            for place, dtype in enumerate(self.cells.dtypes)
-            if dtype in (np.float64, np.int64)
-        }
+    def rows(self) -> Array:
+        return np.flatnonzero(self.body)
 
-    def matrix(self, places: list[int]) -> Array:
-        """The `numbers` of several columns."""
-        quick = np.isin(places, list(self.typed))
-        block = self.cells.iloc[:, np.array(places)[quick]].to_numpy(np.float64)
-        values = self.grammar.without_markers(block)
-        if quick.all() and not np.isinf(values).any():
-            return values
-        values, block = np.empty((len(self.cells), len(places))), values
-        values[:, quick] = block
-        for at in np.flatnonzero(~quick | np.isinf(values).any(axis=0)):
-            values[:, at] = self.numbers(places[at])
-        return values
+    @cached_property
+    def columns(self) -> list[Column]:
+        first, count = int(self.body.argmax()), len(self)
+        whole = (self.sheet.columns[index] for index in self.indices)
+        if self.body[first : first + count].all():
+            return [column[first : first + count] for column in whole]
+        return [column.filter(self.body) for column in whole]
 
-    def distinct(self, place: int) -> tuple[Any, Array]:
-        """A column's distinct cells, and which of them each line has. Each is then interpreted once."""
-        if place not in self._columns:
-            column = self.cells[place]
-            if self.coded and isinstance(column.dtype, pd.CategoricalDtype):
-                self._columns[place] = column.cat.categories, column.array.codes
-            elif column.dtype == object and pd.api.types.infer_dtype(column) == "mixed":
-                self._columns[place] = (
-                    column.to_numpy(),
-                    np.arange(len(column)),
-                )  # lists have no hash
-            else:
-                self._columns[place] = column.factorize(use_na_sentinel=False)[::-1]
-        cells, codes = self._columns[place]
-        return cells, codes
+    @cached_property
+    def grammar(self) -> Grammar:
+        reading, sheet = self.reading, self.sheet
+        some_columns = self.columns[:: len(self.columns) // 200 + 1]
+        try:
+            decimal = (
+                reading.decimal or sheet.decimal or decimal_mark(some_columns, sheet.separator)
+            )
+        except ValueError as error:
+            raise ValueError(f"{self.path}: {error}") from None
+        return Grammar(decimal, reading.missing, reading.keep)
 
-    def texts(self, place: int) -> tuple[pd.Index[str], Array]:
-        cells, codes = self.distinct(place)
-        return plain_index([text_of(cell) for cell in cells.tolist()]), codes
+    def line(self, row: int | np.integer[Any]) -> int:
+        return int(self.sheet.lines[self.rows[row]])
 
-    def parse(self, place: int) -> tuple[Array, Array]:
-        """A column's numbers, with NaN for all else, and the lines that hold neither number nor hole."""
-        if self.cells[place].dtype.kind in "iuf":
-            return self.grammar.interpret(self.cells[place])
-        cells, codes = self.distinct(place)
-        if place not in self._meanings:
-            self._meanings[place] = self.grammar.interpret(cells)
-        values, words = self._meanings[place]
-        return values[codes], words[codes]
+    def texts(self, index: int, rows: Any) -> list[str]:
+        """Some cells of a column, without their padding."""
+        return [text.strip() for text in as_texts(self.columns[index].take(rows)).to_pylist()]
 
-    def numbers(self, place: int) -> Array:
-        values, words = self.parse(place)
-        for bad, advice in (
-            (words, "if that marks a hole, name it with --missing"),
-            (np.isinf(values), "that is not finite; if it marks a hole, name it with --missing"),
-        ):
-            if bad.any():
-                at = int(bad.argmax())
-                raise ValueError(
-                    f"{self.path}, line {self.cells.index[at]}: column {self.names[place]!r} holds "
-                    f"{text_of(self.cells[place].iloc[at])!r} among its numbers; {advice}"
-                )
-        return values
+    def select(self, indices: Sequence[int]) -> Table:
+        names = [self.names[index] for index in indices]
+        return replace(self, indices=[self.indices[index] for index in indices], header=names)
 
-    def all_texts(self) -> Array:
-        strip = text_of if self.dialect is None else str.strip
-        return np.asarray(np.frompyfunc(strip, 1, 1)(self.cells.to_numpy(object)))
+    def index_of(self, name: str) -> int:
+        found = self._named(name)
+        if len(found) != 1:
+            raise self._lacks(f"{'several columns' if found else 'no column'} named {name!r}")
+        return found[0]
 
-    def filled(self) -> Array:
-        """Which cells have anything in them."""
-        return self.all_texts().astype(bool)
+    def matching(self, patterns: Sequence[str]) -> set[int]:
+        """Each is a name, a pattern such as x*, or several of these with commas between them."""
+        found: set[int] = set()
+        for pattern in patterns:
+            for part in [pattern] if self._named(pattern) else pattern.split(","):
+                indices = self._named(part) or [
+                    index
+                    for index, name in enumerate(self.names)
+                    if fnmatch.fnmatchcase(name.casefold(), part.strip().casefold())
+                ]
+                if not indices:
+                    raise self._lacks(f"no column named {part!r}")
+                found.update(indices)
+        return found
+
+    def _named(self, name: str) -> list[int]:
+        """Case counts only where it tells columns apart."""
+        alike = [i for i, own in enumerate(self.names) if own.casefold() == name.strip().casefold()]
+        return [index for index in alike if self.names[index] == name.strip()] or alike
+
+    def _lacks(self, what: str) -> ValueError:
+        return ValueError(f"{self.path} has {what}; it has {listing(self.names, 30)}")
 
 
-def text_of(cell: Any) -> str:
-    """A cell as text, without padding. A spreadsheet holds 7 as 7.0."""
-    if isinstance(cell, str):
-        return cell.strip()
-    if pd.isna(cell) is True:
-        return ""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e18:
-        return str(int(cell))
-    return str(cell).removesuffix(" 00:00:00")
-
-
-def plain_index(texts: list[str]) -> pd.Index[Any]:
-    """Of Python's own strings, whichever kind this pandas would prefer."""
-    index: pd.Index[Any] = pd.Index(np.array(texts, object), dtype=object)
-    return index
+def listing(items: Sequence[object], most: int = 12) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more

@@ -1,126 +1,178 @@
-"""Which columns of a table with holes are its matrix, and which names its rows."""
+"""A table with holes: the matrix in its measured columns, and the way back from a completed one."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankfill import checks
-from rankfill.files import layout
-from rankfill.files.grammar import has_codes, is_number
+from rankfill.checks import Array
+from rankfill.files import formats, layout, measurements, output, precision
+from rankfill.files.cells import distinct, text_column, trimmed
+from rankfill.files.filled import Edit, Filled
+from rankfill.files.grammar import FLAGGED, NUMBER, Contents, flag_of, is_number
 from rankfill.files.long import labels_of
-from rankfill.files.sheet import Sheet
+from rankfill.files.measurements import NO_VALUE, TEXT
+from rankfill.files.sheet import Table
 from rankfill.observations import Observations
 from rankfill.observations.adapters import frames
+from rankfill.observations.adapters.identifiers import find_identifiers
 
-_AMOUNT = re.compile(r"[-+<>~$€£]*\s*\d+([ ,.']\d{3})*([.,]\d+)?\s*[%$€£]?")
-_DATE = re.compile(r"(.*[ _])?(date|datetime|timestamp)", re.IGNORECASE)
-_TYPED = ("integer", "floating", "decimal", "mixed-integer-float")
+LABELS, IGNORED, NOT_CHOSEN = "row labels", "--ignore", "not in --columns"
 
 
 class WideTable:
-    """The numeric columns of a sheet are the matrix. All other cells pass through as they were.
+    """`measured` has what the matrix's columns hold, and `reasons` why each other one is not in it.
 
-    `labels` names the column of row labels, and `ignore` the columns that only look like measurements.
+    `labels` names the column of row labels. `columns` and `ignore` hold names or patterns.
     """
 
-    def __init__(self, sheet: Sheet, labels: str | None = None, ignore: Sequence[str] = ()) -> None:
-        self.sheet = sheet = layout.without_total(sheet, range(len(sheet.names)))
-        if sheet.cells.empty:
-            raise ValueError(f"{sheet.path} has no line below its header")
-        named = self._row_names() if labels is None else sheet.place(labels)
-        others = sorted(
-            set(range(sheet.index_columns or 0, len(sheet.names)))
-            - {named, *map(sheet.place, ignore)}
-        )
-        self.places = [place for place in others if self._is_numeric(place)]
-        if not self.places:
+    def __init__(
+        self,
+        table: Table,
+        labels: str | None = None,
+        columns: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+    ) -> None:
+        indices = range(len(table.names))
+        self.table = table = layout.without_total(table, indices, long=False)
+        contents = measurements.read_contents(table, indices)
+        reasons = measurements.why_not_numbers(table, contents)
+        self.label_index = self._row_names(reasons) if labels is None else table.index_of(labels)
+        if columns:  # the user's choice stands, wherever there is a number to fit
+            chosen = table.matching(columns)
+            numeric = {index for index in chosen & set(contents) if contents[index].has_numbers}
+            reasons = {i: reasons[i] if i in chosen else NOT_CHOSEN for i in set(indices) - numeric}
+            if labels is None and self.label_index in numeric:
+                self.label_index = None
+        reasons |= dict.fromkeys(table.matching(ignore), IGNORED)
+        reasons |= dict.fromkeys(range(table.sheet.index_columns), LABELS)
+        if self.label_index is not None:
+            reasons[self.label_index] = LABELS
+        if not columns:
+            reasons |= _identifiers(table, {i: contents[i] for i in indices if i not in reasons})
+        self.reasons = dict(sorted(reasons.items()))
+        self.measured = {index: contents[index] for index in indices if index not in reasons}
+
+    def observations(self) -> Observations:
+        table = self.table
+        measurements.warn_of_amounts(table, [i for i, why in self.reasons.items() if why == TEXT])
+        if not self.measured:
             raise ValueError(
-                f"{sheet.path} has no numeric column; is --separator or --decimal needed?"
+                f"{table.path} has no measured column; is --separator, --decimal or --columns needed?"
             )
-        self.values = sheet.matrix(self.places)
-        for place in sorted(set(others) - set(self.places)):
-            self._warn_of_text(place)
-        rows = None if named is None else labels_of(sheet, named)
-        if rows is not None:
-            rows = rows.rename(sheet.names[named or 0] or None) if sheet.header else rows
-        names = [sheet.names[place] for place in self.places]
-        self.observations = Observations.from_dense(pd.DataFrame(self.values, rows, names))
+        measurements.refuse_faults(table, self.measured, wide=True)
+        rows = None
+        if self.label_index is not None:
+            rows = labels_of(table, self.label_index)
+            rows = rows.rename(table.names[self.label_index] or None) if table.header else rows
+        cells = np.array([contents.values for contents in self.measured.values()]).T
+        names = [table.names[index] for index in self.measured]
+        return Observations.from_dense(pd.DataFrame(cells, rows, names, copy=False))
 
     def refuse_long(self) -> None:
         """With holes, a table that looks like one observation a line may be what it seems, or not."""
-        if len(self.sheet.names) > 6:
+        table = self.table
+        values = {i: contents.values[:100_000] for i, contents in self.measured.items()}
+        measures = [i for i in range(2, len(table.names)) if i in values or self.reasons[i] != TEXT]
+        if (
+            len(table.names) > 6
+            or not measures
+            or any(np.any(values.get(i, 0) % 1 > 0) for i in (0, 1))
+        ):
             return
-        typed = self.sheet.cells.iloc[:100_000].astype(object)
-        if not all(isinstance(cell, Hashable) for cell in typed.iloc[0]):
+        first, second = (trimmed(column[:100_000]).to_pandas() for column in table.columns[:2])
+        if any(self.measured[i].holes.any() for i in (0, 1) if i in values):
             return
-        for place, values in zip(self.places, np.nan_to_num(self.values[:100_000].T), strict=True):
-            typed[place] = values if np.any(values % 1) else values.astype(np.int64)
-        keys = [
-            column for place, column in zip(self.places, self.values.T, strict=True) if place < 2
-        ]
-        if np.isnan(keys).any() or not frames.looks_long(typed.fillna("")):
+        if not frames.looks_long(
+            pd.DataFrame({0: first, 1: second} | dict.fromkeys(range(2, len(table.names)), 0.0))
+        ):
             return
         advice = "read it with --long, or with --row, --col and --value; or say --wide"
-        if not np.isnan(self.values).any():
+        if not any(contents.holes.any() for contents in self.measured.values()):
             raise ValueError(
-                f"{self.sheet.path} has no holes and looks like one observation a line; {advice}"
+                f"{table.path} has no holes and looks like one observation a line; {advice}"
             )
-        if len(self.places) - len(keys) <= 2 and not (typed[0].is_unique or typed[1].is_unique):
-            checks.warn(
-                f"{self.sheet.path} may have one observation a line; if so, {advice}",
-                checks.DataWarning,
+        if len(measures) <= 2 and not (first.is_unique or second.is_unique):
+            message = f"{table.path} may have one observation a line; if so, {advice}"
+            checks.warn(message, checks.DataWarning)
+
+    def write_filled(self, matrix: Array, path: Path | None, digits: int | None) -> int:
+        """Only the holes get new values. Returns how many did."""
+        holes = [
+            np.flatnonzero(contents.holes & ~np.isnan(estimates))
+            for contents, estimates in zip(self.measured.values(), matrix.T, strict=True)
+        ]
+        if path is not None and formats.kind(path) in formats.ARRAYS:
+            columns = [contents.values.copy() for contents in self.measured.values()]
+            for column, rows, estimates in zip(columns, holes, matrix.T, strict=True):
+                column[rows] = estimates[rows] if digits is None else estimates[rows].round(digits)
+            self._write_numbers(columns, path)
+        else:
+            edits = {
+                index: self._fills(index, rows, estimates[rows], digits)
+                for index, rows, estimates in zip(self.measured, holes, matrix.T, strict=True)
+            }
+            Filled(self.table, edits, self.table.grammar.decimal).write(path)
+        return sum(map(len, holes))
+
+    def write_approximation(self, matrix: Array, path: Path) -> None:
+        """Every measured cell gets a new value, which is not rounded."""
+        if formats.kind(path) in formats.ARRAYS:
+            self._write_numbers(list(matrix.T), path)
+            return
+        rows, mark = np.arange(len(matrix)), self.table.grammar.decimal
+        edits = {
+            index: Edit(rows, text_column(precision.spelled(values, None, mark)))
+            for index, values in zip(self.measured, matrix.T, strict=True)
+        }
+        Filled(self.table, edits, mark).write(path)
+
+    def _fills(self, index: int, rows: Array, estimates: Array, digits: int | None) -> Edit:
+        table, mark, padding = self.table, self.table.grammar.decimal, 0
+        values, kinds = self.measured[index]
+        if digits is None and len(rows):
+            digits = precision.decimals_of(values)
+            padding = precision.written_decimals(
+                table.texts(index, np.flatnonzero(kinds == NUMBER)[:200]), mark
             )
+            digits = digits and max(digits, padding)  # 3.0 and 4.0 are still whole numbers
+        texts = precision.spelled(estimates, digits, mark, padding)
+        flagged = np.flatnonzero(kinds[rows] == FLAGGED)
+        for at, text in zip(flagged.tolist(), table.texts(index, rows[flagged]), strict=True):
+            texts[at] += flag_of(text)
+        return Edit(rows, text_column(texts))
 
-    def _is_numeric(self, place: int) -> bool:
-        """A few words among numbers, or one word many times, are faults to report, and not text."""
-        sheet = self.sheet
-        if _DATE.fullmatch(sheet.names[place]):  # which a spreadsheet may have turned into numbers
-            return False
-        if sheet.dialect and place in sheet.typed and sheet.names[place]:
-            return True
-        values, words = sheet.parse(place)
-        numbers = int(np.count_nonzero(~np.isnan(values)))
-        if sheet.index_columns is not None:
-            column = sheet.cells[place]
-            kind = "floating" if column.dtype.kind == "f" else pd.api.types.infer_dtype(column)
-            return kind in _TYPED and (kind == "floating" or not np.any(np.abs(values) > 2**53))
-        if sheet.names[place] == "" and 2 * numbers < len(values):  # a margin, with notes in it
-            return False
-        cells, codes = sheet.distinct(place)
-        if not words.any():
-            return not has_codes(cell for cell in cells[:2000].tolist() if isinstance(cell, str))
-        return bool(
-            numbers >= np.count_nonzero(words) or (numbers and len(np.unique(codes[words])) == 1)
-        )
+    def _write_numbers(self, columns: list[Any], path: Path) -> None:
+        """A column with no value keeps its place."""
+        empty = {
+            i: np.full(len(self.table), np.nan)
+            for i, why in self.reasons.items()
+            if why == NO_VALUE
+        }
+        placed = empty | dict(zip(self.measured, columns, strict=True))
+        output.write_numbers([placed[i] for i in sorted(placed)], len(self.table.names), path)
 
-    def _row_names(self) -> int | None:
+    def _row_names(self, not_numbers: dict[int, str]) -> int | None:
         """A first column of distinct labels: text, or unnamed, or an index, or alone in having a name."""
-        sheet = self.sheet
+        table, (first, *others) = self.table, self.table.names
         crossed = (
-            sheet.header and not is_number(sheet.names[0]) and all(map(is_number, sheet.names[1:]))
+            table.header
+            and len(others) > 1
+            and not is_number(first)
+            and all(map(is_number, others))
         )
-        apart = sheet.names[0] == "" or sheet.index_columns or (crossed and len(sheet.names) > 2)
-        if not apart and (
-            self._is_numeric(0) or (_DATE.fullmatch(sheet.names[0]) and not sheet.parse(0)[1].any())
-        ):
+        if not (0 in not_numbers or first == "" or table.sheet.index_columns or crossed):
             return None
-        texts, codes = sheet.texts(0)
-        return 0 if texts[codes].is_unique and "" not in texts else None
+        texts, _ = distinct(trimmed(table.columns[0]))
+        return 0 if len(texts) == len(table) and texts.index("").as_py() < 0 else None
 
-    def _warn_of_text(self, place: int) -> None:
-        """Amounts such as "5%", "<0.1" or "$3" are not numbers, which their owner may not expect."""
-        texts, codes = self.sheet.texts(place)
-        values, words = self.sheet.parse(place)
-        amounts = (
-            np.array([bool(_AMOUNT.fullmatch(text)) for text in texts.tolist()])[codes] & words
-        )
-        like_numbers = np.count_nonzero(amounts | ~np.isnan(values))
-        few_words = like_numbers and len(np.unique(codes[words])) <= 5
-        if words.any() and (few_words or like_numbers > 0.25 * np.count_nonzero(words)):
-            example = texts[codes[np.argmax(amounts if amounts.any() else words)]]
-            message = f"column {self.sheet.names[place]!r} holds text such as {example!r}"
-            checks.warn(f"{message}, so it is passed through and not filled", checks.DataWarning)
+
+def _identifiers(table: Table, columns: dict[int, Contents]) -> dict[int, str]:
+    indices = list(columns)
+    names, values = [table.names[i] for i in indices], [columns[i].values for i in indices]
+    return {indices[at]: kind for at, kind in find_identifiers(names, values).items()}

@@ -124,7 +124,8 @@ def looks_long(frame: pd.DataFrame) -> bool:
     keys = frame.iloc[:100_000, :2]
     if any(dtype.kind in "fcb" for dtype in keys.dtypes):
         return False
-    recur = any(not column.is_unique for _, column in keys.items())
+    recurring = sum(not column.is_unique for _, column in keys.items())
+    recur = recurring >= (1 if frame.shape[1] == 3 else 2)
     return recur and bool(numeric_columns(frame.iloc[:, 2:])) and keys.duplicated().mean() < 0.5
 
 

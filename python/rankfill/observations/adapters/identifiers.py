@@ -12,7 +12,7 @@ import numpy as np
 
 from rankfill.checks import Array
 
-COUNTER, IDENTIFIER, TIME = "row counter", "identifier", "time"
+COUNTER, YEARS, IDENTIFIER, TIME = "row counter", "years", "identifier", "time"
 
 _SHORTEST_COUNTER = 8  # fewer rows may count up by chance
 _THINGS = (
@@ -34,7 +34,7 @@ def find_identifiers(names: Sequence[object], columns: Sequence[Array]) -> dict[
     if (
         len(columns) - len(found) < 2
     ):  # 1, 2, 3 is then all that the other column can be filled from
-        return {index: kind for index, kind in found.items() if kind != COUNTER}
+        return {index: kind for index, kind in found.items() if kind not in (COUNTER, YEARS)}
     return found
 
 
@@ -57,7 +57,9 @@ def _kind(name: object, values: Array) -> str | None:
         return TIME
     if _IDENTIFIER.fullmatch(words) and not np.any(values > np.floor(values)):
         return IDENTIFIER
-    return COUNTER if _counts_rows(values) else None
+    if not _counts_rows(values):
+        return None
+    return YEARS if values[0] > 1700 and values[-1] < 2200 else COUNTER
 
 
 def _counts_rows(values: Array) -> bool:

@@ -1,0 +1,142 @@
+"""Columns of cells, which are Arrow arrays: of text, or typed if they come from Parquet."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import DTypeLike
+
+from rankfill import kernels
+from rankfill.checks import Array
+
+Column: TypeAlias = Any  # pyarrow.ChunkedArray, which is not typed
+
+_NUMERIC = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null
+
+
+def column_of(values: Any) -> Column:
+    """With their common type, or as text if they have none that Arrow knows. NaN is a null."""
+    if getattr(values, "dtype", np.dtype(float)).kind == "O":
+        values = list(values)
+    try:
+        return pa.chunked_array([pa.array(values, from_pandas=True)])
+    except (pa.ArrowException, OverflowError):
+        return text_column([text_of(value) or None for value in values])
+
+
+def text_column(texts: Any) -> Column:
+    return pa.chunked_array([texts], pa.string())
+
+
+def is_numeric(column: Column) -> bool:
+    return any(is_kind(column.type) for is_kind in _NUMERIC)
+
+
+def text_of(cell: Any) -> str:
+    """A typed cell as text. A spreadsheet holds 7 as 7.0, and a day as its midnight."""
+    if isinstance(cell, str):
+        return cell
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e18:
+        return str(int(cell))
+    return str(cell).removesuffix(" 00:00:00")
+
+
+def as_texts(column: Column) -> Column:
+    """A null is an empty text."""
+    if column.type == pa.string() and not column.null_count:
+        return column
+    if pa.types.is_floating(column.type):
+        values = np.asarray(column)
+        whole = (values == np.floor(values)) & (np.abs(values) < 1e18)
+        if (whole | np.isnan(values)).all():
+            column = column_of(values).cast(pa.int64(), safe=False)
+        else:
+            column = column_of(values)
+    if is_numeric(column) or column.type in (pa.string(), pa.large_string()):
+        return column.cast(pa.string()).fill_null("")
+    return text_column([text_of(cell) for cell in column.to_pylist()])
+
+
+def trimmed(column: Column) -> Column:
+    return pc.utf8_trim(as_texts(column), " \t\r\n\0\u00a0\u3000")
+
+
+def distinct(column: Column) -> tuple[Column, Array]:
+    """A column's distinct cells, and which of them each row has. Each is then interpreted once."""
+    if pa.types.is_dictionary(column.type) or pa.types.is_nested(column.type):
+        column = as_texts(column)
+    if len(column) > 100_000 and column.type == pa.string() and not column.null_count:
+        longest = max(pc.max(pc.binary_length(chunk)).as_py() or 0 for chunk in column.chunks)
+        if longest <= 32:
+            return _distinct_short_texts(column, 8 * max(1, math.ceil(longest / 8)))
+    encoded = column.dictionary_encode("encode")
+    codes = by_chunk(lambda chunk: chunk.indices, encoded, np.int32)
+    return pa.chunked_array([chunk.dictionary for chunk in encoded.chunks[-1:]], column.type), codes
+
+
+def _distinct_short_texts(texts: Column, size: int) -> tuple[Column, Array]:
+    """Padded to `size` bytes they are keys for the kernel, which takes a third of Arrow's time."""
+
+    def keys_of(chunk: Any) -> Array:
+        return np.frombuffer(pc.ascii_rpad(chunk, size, "\0").buffers()[2], f"S{size}", len(chunk))
+
+    keys = by_chunk(keys_of, texts, f"S{size}")
+    first, codes = kernels.encode_keys(keys.view(np.uint64).reshape(len(keys), -1))
+    return pa.chunked_array([pa.array(keys[first].tolist(), pa.binary())]).cast(pa.string()), codes
+
+
+def first_bytes(texts: Column) -> Array:
+    """Of each text, or 0 if it is empty: a quick way to the few cells that need a closer look."""
+
+    def of_chunk(chunk: Any) -> Array:
+        _, offsets, data = chunk.buffers()
+        starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        if starts[0] == starts[-1]:
+            return np.zeros(len(chunk), np.uint8)
+        return np.frombuffer(data, np.uint8).take(starts[:-1], mode="clip") * (
+            starts[1:] > starts[:-1]
+        )
+
+    return by_chunk(of_chunk, texts, np.uint8)
+
+
+def by_chunk(convert: Callable[[Any], Any], column: Column, dtype: DTypeLike) -> Array:
+    """One array from each chunk's conversion. What a chunk needs on the way stays in the cache."""
+    result, start = np.empty(len(column), dtype), 0
+    for chunk in filter(len, column.chunks):
+        result[start : start + len(chunk)] = convert(chunk)
+        start += len(chunk)
+    return result
+
+
+def sample(column: Column, count: int) -> list[Any]:
+    """At most so many cells, evenly spread."""
+    if len(column) <= count:
+        return list(column.to_pylist())
+    return [
+        column[row].as_py() for row in np.linspace(0, len(column) - 1, count, dtype=int).tolist()
+    ]
+
+
+def matches(texts: Column, pattern: str) -> Array:
+    """Which texts are matched whole."""
+    return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"), bool)
+
+
+def joined(parts: list[Any], separator: str = "") -> Column:
+    """Row by row. A part may be one text for all rows."""
+    return pc.binary_join_element_wise(*parts, separator)
+
+
+def replaced(column: Column, rows: Array, cells: Column) -> Column:
+    order = np.arange(len(column))
+    order[rows] = len(column) + np.arange(len(rows))
+    return pa.chunked_array([*column.chunks, *cells.chunks], column.type).take(order)
