@@ -21,7 +21,7 @@ from pyarrow import parquet
 import rankfill as rf
 from problems import planted
 from rankfill.cli import complete
-from rankfill.files import workbook
+from rankfill.files import splice, workbook
 
 VALUES = (50 + 10 * planted((12, 3), 1, observed=0.85, noise=0.1)[0]).round(1)
 TABLE = pd.DataFrame(VALUES, columns=list("abc"))
@@ -140,7 +140,8 @@ def test_a_skipped_line_is_kept(run):
     assert Path("in.csv").read_text() == text.replace("3,\n", "3,6\n")
 
 
-def test_short_rows_grow_to_hold_their_fills(run):
+def test_short_rows_grow_to_hold_their_fills(run, monkeypatch):
+    monkeypatch.setattr(splice, "_BATCH", 2)
     filled = run(
         "complete in.csv --method als --rank 1 --lam 0", text="a,b,c\n1,2,3\n2\n4,8,12\n3,6"
     )

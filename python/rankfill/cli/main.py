@@ -58,6 +58,9 @@ def run() -> NoReturn:
     """The command as a process. After Ctrl-C it waits for no LAPACK call that is still running."""
     # Importing pandas and leaving would otherwise each spend a tenth of a second on finding no garbage.
     gc.set_threshold(200_000)
+    os.environ.setdefault(
+        "ARROW_DEFAULT_MEMORY_POOL", "system"
+    )  # so that NumPy can reuse what it frees
     if isinstance(sys.stdout, io.TextIOWrapper):  # a table brings its own line ends
         sys.stdout.reconfigure(newline="\n")
     status = main()

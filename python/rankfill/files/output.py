@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from rankfill import checks
 from rankfill.atomic import replacing
+from rankfill.checks import Array
 from rankfill.files import formats, parquet, workbook
 from rankfill.files.cells import Column, as_texts, column_of, is_numeric, joined, matches, text_of
 from rankfill.files.grammar import WORD, Grammar, is_number
@@ -136,7 +137,7 @@ def _as_cells(column: Column, separator: str, guard: bool) -> Column:
         return texts
     if guard and matches(texts, r"(?s)\s*[-+=@].*").any():
         texts = pa.chunked_array([[guarded(text) for text in texts.to_pylist()]])
-    return quoted(texts, separator)
+    return quoted(texts, np.asarray(pc.match_substring_regex(texts, rf'["\r\n]|\Q{separator}\E')))
 
 
 def guarded(text: str) -> str:
@@ -146,9 +147,7 @@ def guarded(text: str) -> str:
     return text if is_number(text) or Grammar().read_cell(text)[1] != WORD else "'" + text
 
 
-def quoted(texts: Column, separator: str, always: Any = False) -> Column:
-    """In quotes where they need them, and where `always` is true."""
-    needed = np.asarray(pc.match_substring_regex(texts, rf'["\r\n]|\Q{separator}\E')) | always
-    if not needed.any():
+def quoted(texts: Column, where: Array) -> Column:
+    if not where.any():
         return texts
-    return pc.if_else(needed, joined(['"', pc.replace_substring(texts, '"', '""'), '"']), texts)
+    return pc.if_else(where, joined(['"', pc.replace_substring(texts, '"', '""'), '"']), texts)

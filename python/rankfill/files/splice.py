@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,29 +16,30 @@ from rankfill.files.cells import Column, joined
 from rankfill.files.delimited import TextSheet
 from rankfill.files.output import quoted
 
+_BATCH = 2**16  # edits that are made at a time, so that their pieces stay in the cache
 
-def spliced(sheet: TextSheet, edits: Sequence[tuple[int, Array, Column]]) -> Any:
+
+def spliced(sheet: TextSheet, edits: Sequence[tuple[int, Array, Column]]) -> bytes:
     """The sheet's text, where each edit gives a column's index, some rows, and their new cells.
 
     Edits come from left to right. A row that ends before the column grows to hold it.
     """
-    text, locator, widths = (
-        np.frombuffer(sheet.text, np.uint8),
-        _Locator(sheet),
-        sheet.widths.copy(),
-    )
+    text, locator = np.frombuffer(sheet.text, np.uint8), _Locator(sheet)
+    widths = sheet.widths.copy()
     starts, ends, chunks = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], []
-    for index, rows, cells in edits:
+    for index, rows, cells in (edit for edit in edits if len(edit[1])):
         start, end = locator.spans(index, rows)
         was_quoted = (start < end) & (text.take(start, mode="clip") == ord('"'))
+        cells = quoted(cells, was_quoted | np.asarray(pc.match_substring(cells, sheet.separator)))
         lacking = np.maximum(index + 1 - widths[rows], 0)
-        widths[rows] += lacking
-        separators = pa.chunked_array([pc.binary_repeat(sheet.separator, pa.array(lacking))])
-        chunks += joined([separators, quoted(cells, sheet.separator, was_quoted)]).chunks
+        if lacking.any():
+            widths[rows] += lacking
+            cells = joined([pc.binary_repeat(sheet.separator, pa.array(lacking)), cells])
         starts.append(start)
         ends.append(end)
-    new = pa.chunked_array(chunks, pa.string()).cast(pa.large_string())
-    return _with_spans_replaced(sheet.text, np.concatenate(starts), np.concatenate(ends), new)
+        chunks += cells.cast(pa.large_string()).chunks
+    new = pa.chunked_array(chunks, pa.large_string()).combine_chunks()
+    return b"".join(_replaced_spans(sheet.text, np.concatenate(starts), np.concatenate(ends), new))
 
 
 class _Locator:
@@ -87,12 +88,17 @@ class _Locator:
         return spans[:, 0].copy(), spans[:, 1].copy()
 
 
-def _with_spans_replaced(text: bytes, starts: Array, ends: Array, new: Column) -> Any:
-    """The text is cut at both ends of each span, and every second piece gives way to a new one."""
-    order = np.argsort(starts, kind="stable")
-    cuts = np.concatenate([[0], np.column_stack([starts[order], ends[order]]).ravel(), [len(text)]])
-    pieces = pa.LargeStringArray.from_buffers(len(cuts) - 1, pa.py_buffer(cuts), pa.py_buffer(text))
-    chosen = np.arange(len(pieces))
-    chosen[1::2] = len(pieces) + order
-    result = pa.concat_arrays([pieces, *new.chunks]).take(chosen)
-    return result.buffers()[2][: pc.sum(pc.binary_length(result)).as_py()]
+def _replaced_spans(text: Any, starts: Array, ends: Array, new: Any) -> Iterator[Any]:
+    """The text in parts. It is cut at both ends of each span, and every second piece gives way."""
+    order, done = np.argsort(starts, kind="stable"), 0
+    for first in range(0, len(order), _BATCH):
+        own = order[first : first + _BATCH]
+        cuts = np.append(done, np.column_stack([starts[own], ends[own]]))
+        pieces = pa.LargeStringArray.from_buffers(
+            len(cuts) - 1, pa.py_buffer(cuts), pa.py_buffer(text)
+        )
+        kept = pieces.take(np.arange(0, len(pieces), 2))
+        result = pc.binary_join_element_wise(kept, new.take(own), pa.scalar("", pa.large_string()))
+        yield result.buffers()[2][: pc.sum(pc.binary_length(result)).as_py()]
+        done = cuts[-1]
+    yield text[done:]

@@ -26,7 +26,9 @@ def decode(stored: Any) -> pd.Index[Any] | None:
         return None
     import pandas as pd
 
-    names, values = ([_decode_one(item) for item in stored[key]] for key in ("names", "values"))
+    names, values = [_decode_one(name) for name in stored["names"]], stored["values"]
+    if dict in map(type, values):
+        values = [_decode_one(item) for item in values]
     if len(names) > 1:
         return pd.MultiIndex.from_tuples(values, names=names)
     return pd.Index(values, dtype=stored["dtype"], name=names[0], tupleize_cols=False)  # type: ignore[no-any-return]
