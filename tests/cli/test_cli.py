@@ -100,6 +100,25 @@ def test_predict_finds_its_columns_by_name(run):
     assert float(predicted) == pytest.approx(rf.load("model").predict(1, 2))
 
 
+@pytest.mark.parametrize(
+    ("pairs", "expected"),
+    [
+        ("x,p", "x,p,{}"),
+        (
+            "# asked for\nu;i;seen\r\nx;p;1,5\r\n",
+            "# asked for\nu;i;seen;prediction\r\nx;p;1,5;{}\r\n",
+        ),
+        ("u,i,note\nx,p\n", "u,i,note,prediction\nx,p,,{}\n"),
+        ('"u" "i"\n"1" "x" "p"\n', '"u" "i" prediction\n"1" "x" "p" {}\n'),
+    ],
+)
+def test_predict_gives_its_file_back_with_a_column_more(run, pairs, expected):
+    run("complete in.csv --long --save model", text="u,i,r\nx,p,1\nx,q,2\ny,p,4\n")
+    run("predict model in.csv -o in.csv", text=pairs)
+    value = str(rf.load("model").predict("x", "p")).replace(".", "," if ";" in pairs else ".")
+    assert Path("in.csv").read_bytes().decode() == expected.format(value)
+
+
 def test_svd(run):
     table = TABLE.fillna(0)
     assert "--holes-are-zero" in run("svd in.csv", status=1, text=TEXT)

@@ -75,7 +75,7 @@ WIDE = {
     "header again": "".join([*lines(NAMED)[:9], lines(NAMED)[0], *lines(NAMED)[9:]]),
     "heading": "".join([*lines(NAMED)[:9], "Europe\n", *lines(NAMED)[9:]]),
     "footnotes": NAMED.to_csv() + '\nFootnotes:\n1,"As counted, roughly"\n',
-    "prose": "Station 5 of the coast\nA star marks an estimated value of the day\n"
+    "prose": "Station 5 of the coast\nFrom 1990 to 2020 and in 2021 a star\nmarks a guess of the day\n"
     + TABLE.to_string(index=False),
     "provisional": TABLE.to_string(index=False) + "  Provisional\n",
     "headless prose": "Rig 5 of the lab by the coast, last year\n"

@@ -145,7 +145,7 @@ def test_short_rows_grow_to_hold_their_fills(run, monkeypatch):
     filled = run(
         "complete in.csv --method als --rank 1 --lam 0", text="a,b,c\n1,2,3\n2\n4,8,12\n3,6"
     )
-    assert filled == "a,b,c\n1,2,3\n2,4,6\n4,8,12\n3,6,9"
+    assert filled == "a,b,c\n1,2,3\n2,4,6\n4,8,12\n3,6,9\n"
 
 
 @pytest.mark.parametrize(

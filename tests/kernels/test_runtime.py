@@ -58,7 +58,8 @@ def test_import_is_light_and_sets_no_environment_variable():
         before = dict(os.environ)
         import rankfill as rf
         rf.complete([[1, 2], [3, None]])
-        print(before == dict(os.environ), {"pandas", "pyarrow", "narwhals", "sklearn", "tqdm", "dask"} & set(sys.modules))
+        heavy = {"pandas", "pyarrow", "narwhals", "sklearn", "tqdm", "dask"}
+        print(before == dict(os.environ), heavy & set(sys.modules))
     """)
     assert out == "True set()"
 

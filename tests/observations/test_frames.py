@@ -96,6 +96,15 @@ def test_a_table_without_an_index_is_labelled_by_its_key_column(convert):
     assert as_table("features", table).row_labels is None
 
 
+def test_floats_keep_their_type_and_integers_with_holes_become_floats(convert):
+    frame = NUMBERS.astype({"a": np.float32}).assign(b=(9 * NUMBERS.b).round().astype("Int16"))
+    filled = pa.table(rf.complete(convert(frame)).fill())
+    assert filled.schema.types[:2] == [pa.float32(), pa.float64()]
+    assert_allclose(
+        filled.to_pandas(ignore_metadata=True), rf.complete(frame).fill().astype(float), 1e-6
+    )
+
+
 def test_a_lazy_frame_is_refused():
     with pytest.raises(TypeError, match="collect"):
         rf.complete(pl.from_pandas(NUMBERS).lazy())
@@ -126,6 +135,8 @@ def test_decimals_are_filled_at_their_scale(library):
         ("zip_code", [2134, np.nan, 90210] * 10, False),
         ("timestamp", np.arange(30) * 60.5, False),
         ("time", 1_700_000_000 + np.arange(30) * 60, False),
+        ("tag", 2024013100 + np.arange(30) % 24, False),
+        ("people", 20_240_131 + 1357 * np.arange(30), True),
         ("n", [np.nan, *range(1, 30)], True),
         ("humid", np.arange(30) % 7, True),
         ("pipe ID", np.arange(30) / 8, True),

@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,7 +76,8 @@ def _open_pairs(args: argparse.Namespace, axes: Sequence[Axis]) -> Table:
     headless = reading._replace(header=False)
     by_name = any(name and not name.isdigit() for name in (args.row, args.col))
     if args.header is None and not by_name and not sheet.typed:
-        table = tables.table_in(sheet, headless, long=True)
-        if long.starts_with_labels(table, axes):
-            return table
+        with suppress(ValueError):  # as when R's header is a cell short
+            table = tables.table_in(sheet, headless, long=True)
+            if long.starts_with_labels(table, axes):
+                return table
     return tables.table_in(sheet, reading._replace(header=args.header is not False), long=True)

@@ -66,7 +66,7 @@ def as_texts(column: Column) -> Column:
 
 
 def trimmed(column: Column) -> Column:
-    return pc.utf8_trim(as_texts(column), " \t\r\n\0\u00a0\u3000")
+    return pc.utf8_trim(as_texts(column), " \t\r\n\0\x1a\u00a0\u3000")
 
 
 def distinct(column: Column) -> tuple[Column, Array]:

@@ -61,6 +61,8 @@ class Excerpt:
         # The columns are judged by the rows that have about as many numbers as most do.
         amounts = self.numbers.sum(axis=1)
         typical = (amounts > 0) & (2 * amounts >= np.median(amounts[len(rows) // 2 :]))
+        if sheet.separator == " ":  # where a sentence with a year in it has many cells
+            typical &= self.fits
         self.numeric = self.numbers[typical].sum(axis=0) > self.words[typical].sum(axis=0)
         self.used = self.filled[typical].any(axis=0) if typical.any() else self.filled.any(axis=0)
         self.left = int(self.used.argmax())  # the table's first column

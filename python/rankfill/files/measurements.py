@@ -24,10 +24,6 @@ _CODE = re.compile(r".*\d.*|[A-Z]{1,3}|[a-z]{1,2}")
 _PERIOD = re.compile(r"(19|20)\d\d\b|(19|20)\d\d[QMSW]")
 
 
-class CellError(ValueError):
-    """Some cells among the measurements are not measurements."""
-
-
 def read_contents(table: Table, indices: Iterable[int]) -> dict[int, Contents]:
     """Of these columns, less those that are plainly text."""
     columns = {index: table.columns[index] for index in indices}
@@ -86,9 +82,8 @@ def _why_not(
     if len(numbers) == 0:
         return NO_VALUE if contents.holes.all() else TEXT
     if table.sheet.typed:  # a float would lose the last digits of a larger integer
-        return (
-            IDENTIFIER if pa.types.is_integer(column.type) and np.abs(numbers).max() > 2**53 else ""
-        )
+        is_huge = pa.types.is_integer(column.type) and np.abs(numbers).max() > 2**53
+        return IDENTIFIER if is_huge else ""
     if table.names[index] == "" and 2 * len(numbers) < len(column):  # with notes in it
         return MARGIN
     if words.total() > len(numbers) and len(words) > 1:
@@ -122,36 +117,40 @@ def refuse_faults(table: Table, columns: Mapping[int, Contents], wide: bool) -> 
     codes = hole_code_fault(named, table.grammar.numbers_among(table.grammar.keep))
     faults = filter(None, (_stray_words(table, columns, wide), codes))
     if message := ". ".join(faults):
-        raise CellError(f"{table.path}, {message}")
+        raise ValueError(f"{table.path}, {message}")
 
 
 def _stray_words(table: Table, columns: Mapping[int, Contents], wide: bool) -> str:
-    rows = {index: np.flatnonzero(kinds == WORD) for index, (_, kinds) in columns.items()}
-    words = {index: table.texts(index, own) for index, own in rows.items() if len(own)}
-    if not words:
+    found = {index: np.flatnonzero(kinds == WORD) for index, (_, kinds) in columns.items()}
+    rows = {index: own for index, own in found.items() if len(own)}
+    if not rows:
         return ""
-    places = [
+    words = {index: table.texts(index, own) for index, own in rows.items()}
+    examples = [
         f"line {table.line(rows[index][0])}: column {table.names[index]!r} holds {own[0]!r}"
         for index, own in words.items()
     ]
-    fault = f"{listing(places, 100)} among {'their' if len(words) > 1 else 'its'} numbers; "
-    distinct = list(dict.fromkeys(word for own in words.values() for word in own))
-    lines = {table.line(row) for index in words for row in rows[index][:2]}
-    if len(lines) == 1 and len(distinct) > 1:
-        return f"{fault}if that line is no row of the table, pass --skip {lines.pop()}"
-    ignoring = (
-        f"; to pass columns through, {_options('--ignore', [table.names[i] for i in words])}" * wide
-    )
-    if len(distinct) > 5 or any(re.search(r"\d", word) for word in distinct):  # which hold a value
-        keeping = f", or leave them unfitted with {_options('--keep', distinct)}" * (
-            len(distinct) <= 5
-        )
-        return f"{fault}correct such cells{keeping}{ignoring}"
-    return (
-        f"{fault}to fill such cells, pass {_options('--missing', distinct)}; to leave them as they "
-        f"are, {_options('--keep', distinct)}{ignoring}"
-    )
+    fault = f"{listing(examples, 100)} among {'their' if len(rows) > 1 else 'its'} numbers"
+    row, *other_rows = np.unique(np.concatenate(list(rows.values())))
+    has_no_number = all(np.isnan(values[row]) for values, _ in columns.values())
+    if len(rows) > 1 and has_no_number and not other_rows:
+        return f"{fault}; if that line is no row of the table, pass --skip {table.line(row)}"
+    advice = _advice_on(list(dict.fromkeys(word for own in words.values() for word in own)))
+    if wide:
+        names = [table.names[index] for index in rows]
+        advice += f"; to pass columns through, {_options('--ignore', names)}"
+    return f"{fault}; {advice}"
+
+
+def _advice_on(words: list[str]) -> str:
+    if len(words) > 5:
+        return "correct such cells"
+    keep = _options("--keep", words)
+    if any(re.search(r"\d", word) for word in words):  # filling them would discard a known value
+        return f"correct such cells, or leave them unfitted with {keep}"
+    missing = _options("--missing", words)
+    return f"to fill such cells, pass {missing}; to leave them as they are, {keep}"
 
 
 def _options(option: str, values: list[str]) -> str:
-    return " ".join(f"{option} {shlex.quote(value)}" for value in values[:12])
+    return " ".join(f"{option} {shlex.quote(value)}" for value in values[:100])

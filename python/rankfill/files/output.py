@@ -112,7 +112,8 @@ def write_numbers(columns: Sequence[Any], width: int, path: Path) -> None:
 
 def write_text(utf8: Any, path: Path | None, encoding: str = "utf-8") -> None:
     if path is None:
-        sys.stdout.write(str(utf8, "utf-8"))
+        text = str(utf8, "utf-8")
+        sys.stdout.write(text if text.endswith(("\n", "\r")) else text + "\n")
         return
     with replacing(path) as scratch:
         formats.write_bytes(

@@ -76,30 +76,30 @@ class WideTable:
 
     def refuse_long(self) -> None:
         """With holes, a table that looks like one observation a line may be what it seems, or not."""
-        table = self.table
-        values = {i: contents.values[:100_000] for i, contents in self.measured.items()}
-        measures = [i for i in range(2, len(table.names)) if i in values or self.reasons[i] != TEXT]
+        table, width = self.table, len(self.table.names)
+        value_columns = [index for index in range(2, width) if self.reasons.get(index) != TEXT]
         if (
-            len(table.names) > 6
-            or not measures
-            or any(np.any(values.get(i, 0) % 1 > 0) for i in (0, 1))
+            width > 6
+            or not value_columns
+            or not (self._may_be_labels(0) and self._may_be_labels(1))
         ):
             return
         first, second = (trimmed(column[:100_000]).to_pandas() for column in table.columns[:2])
-        if any(self.measured[i].holes.any() for i in (0, 1) if i in values):
-            return
-        if not frames.looks_long(
-            pd.DataFrame({0: first, 1: second} | dict.fromkeys(range(2, len(table.names)), 0.0))
-        ):
+        without_holes = pd.DataFrame({0: first, 1: second} | dict.fromkeys(range(2, width), 0.0))
+        if not frames.looks_long(without_holes):
             return
         advice = "read it with --long, or with --row, --col and --value; or say --wide"
         if not any(contents.holes.any() for contents in self.measured.values()):
             raise ValueError(
                 f"{table.path} has no holes and looks like one observation a line; {advice}"
             )
-        if len(measures) <= 2 and not (first.is_unique or second.is_unique):
+        if len(value_columns) <= 2 and not (first.is_unique or second.is_unique):
             message = f"{table.path} may have one observation a line; if so, {advice}"
             checks.warn(message, checks.DataWarning)
+
+    def _may_be_labels(self, index: int) -> bool:
+        contents = self.measured.get(index)
+        return contents is None or not (contents.holes.any() or np.any(contents.values % 1 > 0))
 
     def write_filled(self, matrix: Array, path: Path | None, digits: int | None) -> int:
         """Only the holes get new values. Returns how many did."""
@@ -137,9 +137,8 @@ class WideTable:
         values, kinds = self.measured[index]
         if digits is None and len(rows):
             digits = precision.decimals_of(values)
-            padding = precision.written_decimals(
-                table.texts(index, np.flatnonzero(kinds == NUMBER)[:200]), mark
-            )
+            written = table.texts(index, np.flatnonzero(kinds == NUMBER)[:200])
+            padding = precision.written_decimals(written, mark)
             digits = digits and max(digits, padding)  # 3.0 and 4.0 are still whole numbers
         texts = precision.spelled(estimates, digits, mark, padding)
         flagged = np.flatnonzero(kinds[rows] == FLAGGED)

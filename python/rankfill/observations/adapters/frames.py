@@ -189,7 +189,8 @@ def _filled_through_narwhals(frame: Any, fills: dict[int, tuple[Array, Array]]) 
             cells = cells.tolist()
         elif not dtype.is_float():
             dtype = nw.Float64
-        changed.append(nw.new_series(column.name, cells, dtype, backend=table.implementation))
+        column = nw.new_series(column.name, cells, dtype, backend=table.implementation)
+        changed.append(column.fill_nan(None) if dtype.is_float() else column)
     result = table.with_columns(*changed).to_native()
     return result if isinstance(frame, type(result)) else result.combine_chunks().to_batches()[0]
 

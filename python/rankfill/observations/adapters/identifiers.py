@@ -14,7 +14,7 @@ from rankfill.checks import Array
 
 COUNTER, YEARS, IDENTIFIER, TIME = "row counter", "years", "identifier", "time"
 
-_SHORTEST_COUNTER = 8  # fewer rows may count up by chance
+_FEWEST_ROWS = 8  # fewer may count up, or look like dates, by chance
 _THINGS = (
     "case|customer|gene|household|item|movie|order|participant|patient|person|product|record|"
     "respondent|row|sample|serial|site|station|subject|user"
@@ -23,7 +23,7 @@ _IDENTIFIER = re.compile(
     r"(.* )?(id|uid|identifier|code|zip|zipcode|postcode|fips|isbn|phone)|id .*|unnamed 0|rownames|"
     rf"({_THINGS}) ?(id|key|no|nr|num|number)|participant|patient|respondent|station|subject"
 )
-_DATE = re.compile(r"(.* )?(date|datetime|timestamp|yyyymmdd)")
+_DATE = re.compile(r"(.* )?(date|datetime|timestamp)")
 _MAYBE_TIME = re.compile(r"(.* )?(time|ts|epoch|at|created|updated)")
 
 
@@ -55,6 +55,8 @@ def _kind(name: object, values: Array) -> str | None:
     words = _words(name)
     if _DATE.fullmatch(words) or (_MAYBE_TIME.fullmatch(words) and are_unix_times(values)):
         return TIME
+    if _are_packed_dates(values):
+        return TIME
     if _IDENTIFIER.fullmatch(words) and not np.any(values > np.floor(values)):
         return IDENTIFIER
     if not _counts_rows(values):
@@ -62,9 +64,19 @@ def _kind(name: object, values: Array) -> str | None:
     return YEARS if values[0] > 1700 and values[-1] < 2200 else COUNTER
 
 
+def _are_packed_dates(values: Array) -> bool:
+    """Such as 20240131, perhaps with the hour and the minute after it."""
+    if len(values) < _FEWEST_ROWS or not 19e6 < values[0] < 21e10:
+        return False
+    days = values // 100 ** ((len(str(int(values[0]))) - 8) // 2)
+    year, month, day = days // 10_000, days // 100 % 100, days % 100
+    valid = (year > 1900) & (year < 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    return bool(valid.all() and not np.any(values % 1))
+
+
 def _counts_rows(values: Array) -> bool:
     """Whole numbers that go up by one. A column with a hole never does."""
-    if len(values) < _SHORTEST_COUNTER or values[-1] != values[0] + len(values) - 1:
+    if len(values) < _FEWEST_ROWS or values[-1] != values[0] + len(values) - 1:
         return False
     return float(values[0]).is_integer() and bool(np.all(values[1:] == values[:-1] + 1))
 
