@@ -63,3 +63,22 @@ def with_spectrum(values, shape, seed=0):
     rng = np.random.default_rng(seed)
     u, v = (np.linalg.qr(rng.normal(size=(size, len(values))))[0] for size in shape)
     return (u * values) @ v.T
+
+
+def rms(x):
+    return float(np.sqrt(np.mean(np.square(x))))
+
+
+def hidden(truth, share, rng):
+    """The table with about this share of its cells hidden, and which they are."""
+    holes = rng.random(truth.shape) < share
+    return np.where(holes, np.nan, truth), holes
+
+
+def scores(users, items, seed=0):
+    """Scores out of 100 with a noise of 10, of which the later items have very few; and their truth."""
+    rng = np.random.default_rng(seed)
+    truth = 60 + rng.normal(0, 12, (users, 1)) + rng.normal(0, 8, items)
+    truth += 5 * planted((users, items), 4, seed=seed + 1)[1]
+    known = rng.random(truth.shape) < np.minimum(0.6, 8 / np.arange(1, items + 1) ** 1.3)
+    return np.where(known, rng.normal(truth, 10).clip(0, 100), np.nan), truth

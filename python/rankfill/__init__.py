@@ -68,6 +68,8 @@ from rankfill.iteration import Step
 from rankfill.kernels import instruction_set
 from rankfill.linalg import LowRank, svd, threshold
 from rankfill.model import Fit, load
+from rankfill.model.bayes.outliers import Outliers
+from rankfill.model.bayes.spec import ModelSpec
 from rankfill.model.fit import Errors
 from rankfill.model.ranking import RankingScores
 from rankfill.model.validation import Validation
@@ -89,7 +91,9 @@ __all__ = [
     "IdentifiedSystem",
     "Localization",
     "LowRank",
+    "ModelSpec",
     "Observations",
+    "Outliers",
     "PrincipalComponents",
     "RankingScores",
     "ReducedSystem",

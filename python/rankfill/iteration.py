@@ -129,6 +129,11 @@ class Loop:
         finally:
             self._progress.close()
 
+    @property
+    def interrupted(self) -> bool:
+        """Whether the callback has stopped the run."""
+        return self._interrupted
+
     def reopen(self) -> None:
         """Let a run that has converged go on, within what is left of `max_iter`."""
         self._converged = self._converged and len(self.history) == self.controls.max_iter

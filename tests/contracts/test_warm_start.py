@@ -12,6 +12,7 @@ from rankfill import completion
 
 # Penalties are given, since a search for one begins by shrinking any start to nothing.
 SOLVERS = {
+    "complete": rf.complete,
     "als": partial(rf.als, rank=4, lam=0),
     "als biased": partial(rf.als, rank=4, lam=0.01, bias=True, scale_lam=True),
     "als l1": partial(rf.als, rank=4, lam=1, loss="l1", tol=1e-4),
@@ -62,7 +63,7 @@ def cold_fit(name):
 
 
 def test_every_solver_has_joined():
-    assert {name.split()[0] for name in SOLVERS} | {"complete"} == set(completion.SOLVERS)
+    assert {name.split()[0] for name in SOLVERS} == set(completion.SOLVERS)
 
 
 @pytest.mark.filterwarnings("ignore::rankfill.DataWarning")
@@ -78,7 +79,7 @@ def test_a_start_from_a_poorer_fit_is_as_good_as_a_cold_one(name, poorer):
 @pytest.mark.parametrize("name", [name for name in SOLVERS if name not in SCHEDULED])
 def test_a_start_from_a_good_fit_ends_at_once(name):
     warm = SOLVERS[name](TABLE, init=cold_fit(name))
-    assert warm.n_iter <= 3
+    assert warm.n_iter <= (5 if name == "complete" else 3)  # which weighs the pattern anew
     assert error(warm.to_dense(), cold_fit(name).to_dense()) < 1e-3
 
 

@@ -7,6 +7,7 @@ import rankfill as rf
 from problems import from_ratings, planted, ratings
 
 FRAME = ratings()
+unknown_labels = pytest.mark.filterwarnings("ignore:the fit does not know")
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +20,7 @@ def unseen_scores(fit, user):
     return scores.drop(FRAME.film[FRAME.user == user]).sort_values(ascending=False)
 
 
+@unknown_labels
 def test_lists_are_the_best_unseen_columns(fit):
     everyone, _ = fit.recommend(n=5)
     assert everyone.shape == (150, 5)
@@ -43,6 +45,7 @@ def test_candidates(fit):
     assert films.tolist() == [unseen[3], unseen[9]]
 
 
+@unknown_labels
 def test_a_new_user_is_served_like_a_known_one_with_the_same_ratings(fit):
     own = FRAME[FRAME.user == "u004"].assign(user="new")
     new = from_ratings(pd.concat([own, own[:1].assign(film=12345)]))
@@ -85,6 +88,7 @@ def test_similar_lines(fit):
         fit.similar_rows("nobody")
 
 
+@unknown_labels
 def test_error_and_ranking_scores_by_hand(fit):
     first, second = (unseen_scores(fit, user).index for user in ("u000", "u001"))
     lines = [

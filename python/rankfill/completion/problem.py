@@ -216,7 +216,7 @@ class Problem:
             row_scale=np.ones(m),
             col_scale=np.ones(n),
             report=report,
-            fold_in=fold_in or self.ridge(estimate._replace(low_rank=x), (lam or 0.0) / self.scale),
+            model=fold_in or self.ridge(estimate._replace(low_rank=x), (lam or 0.0) / self.scale),
             lam=lam,
             validation=validation,
         )

@@ -20,7 +20,7 @@ from rankfill.decomposition.inputs import in_column_order, refuse_infinite, whol
 from rankfill.decomposition.samples import Samples
 from rankfill.linalg.svd import Iteration
 from rankfill.model import Fit
-from rankfill.model.bayes.posterior import Posterior
+from rankfill.model.bayes.model import BayesModel
 from rankfill.observations.adapters.sparse import is_sparse
 from rankfill.observations.adapters.tables import Labels
 
@@ -157,7 +157,9 @@ def analyse(
     if not samples.finite:
         refuse_infinite("X", X)
         filler = complete(X, random_state=random_state)
-        samples, hole_variances = Samples(filler.fill()), _hole_variances(filler, np.isnan(X))
+        holes = np.isnan(X)
+        samples = Samples(np.where(holes, filler.to_dense(), X))
+        hole_variances = _hole_variances(filler, holes)
         filler = replace(filler, data=None)
     mean, variances, scale = samples.mean, samples.squares / (m - 1) + hole_variances, np.ones(n)
     if standardize:
@@ -202,7 +204,7 @@ def _counter(
 
 def _hole_variances(fit: Fit, holes: Array) -> Array:
     """For each variable, the variance that its holes lost by being filled with their expectations."""
-    assert isinstance(fit.fold_in, Posterior)
+    assert isinstance(fit.model, BayesModel)
     rows, cols = np.nonzero(holes)
-    variances = fit.fold_in.deviations(rows, cols) ** 2 * (np.bincount(cols)[cols] < len(holes))
+    variances = fit.model.deviations(rows, cols) ** 2 * (np.bincount(cols)[cols] < len(holes))
     return np.bincount(cols, variances, holes.shape[1]) / len(holes)

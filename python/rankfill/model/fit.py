@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,13 +15,15 @@ from rankfill import checks, kernels, limits
 from rankfill.checks import Array, Shape
 from rankfill.iteration import Report, Reported
 from rankfill.linalg import LowRank
+from rankfill.model import format as model_file
 from rankfill.model import ranking
-from rankfill.model.bayes.features import side_information
-from rankfill.model.bayes.posterior import Posterior
-from rankfill.model.format import storage
+from rankfill.model.bayes.model import BayesModel
+from rankfill.model.bayes.outliers import Outliers, find_outliers
+from rankfill.model.bayes.priors.features import SideInformation
+from rankfill.model.bayes.spec import ModelSpec
 from rankfill.model.linear_predictor import LinearPredictor, errors
+from rankfill.model.protocol import Model
 from rankfill.model.ranking import Pattern, RankingScores
-from rankfill.model.ridge import Ridge
 from rankfill.model.validation import Validation
 from rankfill.observations import Axis, Observations, as_observations
 from rankfill.observations.rows import PerRow, Rows
@@ -52,8 +54,9 @@ class Fit(Reported):
         convex solver, and otherwise None.
     lam, validation
         The penalty of a solver that has one, and the held-out errors by which it was chosen.
-    noise
-        The noise's standard deviation, as `complete` learned it.
+    spec, noise
+        From `complete`: every choice that it made, and the noise's standard deviation. Under
+        Student-t noise that is the scale of the cells that it trusts.
     clusters
         Each column's subspace, from `complete_subspaces`.
     """
@@ -70,7 +73,7 @@ class Fit(Reported):
     report: Report
     seen: Pattern  # without its columns while they are on workers, which `data` then asks
     all_equal: bool  # the observed values
-    fold_in: Posterior | Ridge | None
+    model: Model  # private: what the solver knows beyond the formula
     bounds: tuple[float, float] | None = None
     lam: float | None = None
     validation: Validation | None = None
@@ -95,6 +98,10 @@ class Fit(Reported):
     def col_labels(self) -> pd.Index[Any] | None: return self.col_axis.labels
     # fmt: on
 
+    @property
+    def spec(self) -> ModelSpec | None:
+        return self.model.spec(self)
+
     def __repr__(self) -> str:
         facts = [f"{self.shape[0]:,} x {self.shape[1]:,}", f"rank {self.rank}"]
         numbers = {"lam": self.lam, "noise": self.noise, "mean": self.mean or None, "gap": self.gap}
@@ -107,6 +114,8 @@ class Fit(Reported):
                 facts.append(f"each {noun} in its own units")
             elif bias.any():
                 facts.append(f"{noun} biases of size {np.std(bias):.2g}")
+        if self.spec is not None and self.spec.noise != "gaussian":
+            facts.append(f"{self.spec.noise} tails")
         if self.bounds is not None:
             facts.append(f"clipped to [{self.bounds[0]:g}, {self.bounds[1]:g}]")
         return f"<Fit by {self.method}: {', '.join(facts)}; {self.ending}>"
@@ -117,12 +126,13 @@ class Fit(Reported):
         left, right = self.low_rank.factors()
         left *= self.row_scale[:, None]
         right *= self.col_scale[:, None]
-        return LinearPredictor(left, right, self.mean, self.row_bias, self.col_bias, self.bounds)
+        biases = self.mean, self.row_bias, self.col_bias
+        return LinearPredictor(left, right, *biases, self.bounds, *self.model.empty(self))
 
     def predict(self, rows: ArrayLike, cols: ArrayLike) -> Array:
         """The model's values, pair by pair. The arguments broadcast.
 
-        A labelled fit takes labels only; an unknown one gets the mean plus whichever bias is known.
+        A labelled fit takes labels only; an unknown one is predicted as an empty row or column is.
         """
         i, j, shape = self._cells(rows, cols)
         return self.predictor.at(i, j).reshape(shape)[()]
@@ -135,14 +145,14 @@ class Fit(Reported):
     def fill(self, data: object = None) -> Any:
         """The data with only its holes filled, in its own type; an array for sparse input.
 
-        A fit from `load` needs the data again. For rows that it never saw, use `transform`.
+        A variable with units of its own and no value at all stays empty. A fit from `load` needs the
+        data again. For rows that it never saw, use `transform`.
         """
         known = self._own_data(data)
-        rows, cols = (
-            known.row_axis.indices_in(self.row_axis),
-            known.col_axis.indices_in(self.col_axis),
+        rows, cols = self._indices_of(known)
+        return _fill(
+            self.model.for_filling(self.predictor).select_rows(rows).select_cols(cols), known
         )
-        return _fill(self.predictor.select_rows(rows).select_cols(cols), known)
 
     def transform(self, new_rows: object, *, row_features: Any = None) -> Any:
         """Fill rows that the fit never saw, from their own entries, without refitting.
@@ -154,7 +164,9 @@ class Fit(Reported):
         if known.schema is None:
             known = known.on_columns(self.col_axis.extended(known.col_labels))
         predictor, _ = self._fold_in(known, row_features)
-        return _fill(predictor.select_cols(known.col_axis.indices_in(self.col_axis)), known)
+        cols = known.col_axis.indices_in(self.col_axis)
+        _warn_of_unknown((self.col_axis, known.col_labels, cols))
+        return _fill(predictor.select_cols(cols), known)
 
     def recommend(
         self,
@@ -180,25 +192,26 @@ class Fit(Reported):
         if rows is not None and new_rows is not None:
             raise ValueError("give rows or new_rows, not both")
         with kernels.use(n_threads=n_threads):
-            predictor, seen, places = self.predictor, self._seen_rows(), None
+            predictor, seen, indices = self.predictor, self._seen_rows(), None
             if new_rows is not None:
                 predictor, seen = self._fold_in(
                     as_observations(new_rows, self.col_axis), row_features
                 )
             elif rows is not None:
-                places = self.row_axis.locate(rows)
+                indices = self.row_axis.locate(rows)
+                _warn_of_unknown((self.row_axis, rows, indices))
             allowed = (
                 None if candidates is None else np.setdiff1d(self.col_axis.locate(candidates), -1)
             )
             best, scores = ranking.best_columns(
                 predictor,
                 seen,
-                None if places is None else places.ravel(),
+                None if indices is None else indices.ravel(),
                 checks.integer("n", n),
                 allowed,
             )
         return ranking.as_lists(
-            best, scores, self.col_axis, places is not None and places.ndim == 0
+            best, scores, self.col_axis, indices is not None and indices.ndim == 0
         )
 
     def similar_rows(self, rows: ArrayLike, n: int = 10) -> tuple[Any, Any]:
@@ -211,10 +224,10 @@ class Fit(Reported):
 
     def interval(self, rows: ArrayLike, cols: ArrayLike, level: float = 0.9) -> tuple[Array, Array]:
         """``low, high``: where a new measurement of each cell would fall, with probability `level`."""
-        posterior = self._posterior("interval")
+        model = self._bayes_model("interval")
         i, j, shape = self._cells(rows, cols)
         centre = self.predictor._replace(bounds=None).at(i, j)
-        reach = posterior.multiplier(checks.share("level", level)) * posterior.deviations(i, j)
+        reach = model.multiplier(checks.share("level", level)) * model.deviations(i, j)
         low, high = self.predictor.clip(centre - reach), self.predictor.clip(centre + reach)
         return low.reshape(shape)[()], high.reshape(shape)[()]
 
@@ -222,7 +235,7 @@ class Fit(Reported):
         self, n: int = 1, *, data: object = None, random_state: checks.RandomState = 0
     ) -> list[Any]:
         """n multiple imputations: like `fill`, with the holes drawn from the posterior, noise included."""
-        posterior, known = self._posterior("sample"), self._own_data(data)
+        model, known = self._bayes_model("sample"), self._own_data(data)
         limits.dense_size((checks.integer("n", n), *self.shape), np.float64, "draw fewer at a time")
         rows, cols = (
             known.row_axis.indices_in(self.row_axis),
@@ -231,9 +244,21 @@ class Fit(Reported):
         if np.any(rows < 0) or np.any(cols < 0):
             raise ValueError("sample needs data whose rows and columns the fit has seen")
         rng = checks.generator(random_state)
-        places: Any = ... if known is self.data else np.ix_(rows, cols)
-        draws = (self.predictor.clip(posterior.draw(rng))[places] for _ in range(n))
+        indices: Any = ... if known is self.data else np.ix_(rows, cols)
+        draws = (self.predictor.clip(model.draw(rng))[indices] for _ in range(n))
         return [known.fill_from(draw) for draw in draws]
+
+    def outliers(self, threshold: float = 5.0, *, data: object = None) -> Outliers:
+        """The known cells that the fit distrusts, worst first.
+
+        They lie over `threshold` times the noise's scale from the model's value. A fit from `load`
+        needs the data again.
+        """
+        model, known = self._bayes_model("outliers"), self._own_data(data)
+        rows, cols = self._indices_of(known, whole=False)
+        return find_outliers(
+            model, self.predictor, known, rows, cols, checks.number("threshold", threshold)
+        )
 
     def evaluate(self, held_out: object) -> Errors:
         """The RMSE and the mean absolute error on entries, weighted if they have weights."""
@@ -260,8 +285,7 @@ class Fit(Reported):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit for `rankfill.load`. It holds which cells were observed, not their values."""
-        seen = Pattern(self.seen.offsets, np.zeros(0, np.int32))
-        storage.write(path, replace(self, data=None, seen=seen), self._seen_rows())
+        model_file.write(path, self, self._seen_rows())
 
     def _seen_rows(self) -> Rows:
         if self.data is not None:
@@ -270,6 +294,7 @@ class Fit(Reported):
 
     def _cells(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Array, Array, tuple[int, ...]]:
         i, j = self.row_axis.locate(rows), self.col_axis.locate(cols)
+        _warn_of_unknown((self.row_axis, rows, i), (self.col_axis, cols, j))
         try:
             i, j = np.broadcast_arrays(i, j)
         except ValueError:
@@ -289,47 +314,53 @@ class Fit(Reported):
         known = as_observations(data, self.col_axis)
         if len(known) == 0:
             raise ValueError("the held-out data has no observed entry")
-        rows = known.row_axis.indices_in(self.row_axis, whole=False)
-        cols = known.col_axis.indices_in(self.col_axis, whole=False)
-        return known, rows, cols
+        return known, *self._indices_of(known, whole=False)
 
-    def _posterior(self, call: str) -> Posterior:
-        if not isinstance(self.fold_in, Posterior):
+    def _indices_of(self, known: Observations, whole: bool = True) -> tuple[Array, Array]:
+        """Where the data's rows and columns lie in the fit."""
+        rows = known.row_axis.indices_in(self.row_axis, whole=whole)
+        cols = known.col_axis.indices_in(self.col_axis, whole=whole)
+        _warn_of_unknown(
+            (self.row_axis, known.row_labels, rows), (self.col_axis, known.col_labels, cols)
+        )
+        return rows, cols
+
+    def _bayes_model(self, call: str) -> BayesModel:
+        if not isinstance(self.model, BayesModel):
             raise ValueError(f"{call} needs a fit from complete; {self.method} has no noise model")
-        return self.fold_in
+        return self.model
 
-    def _similar(self, axis: Axis, vectors: Array, lines: ArrayLike, n: int) -> tuple[Any, Any]:
-        places = axis.locate(lines)
-        if np.any(places < 0):
-            unknown = np.ravel(np.array(lines, object))[places.argmin()]
+    def _similar(self, axis: Axis, vectors: Array, wanted: ArrayLike, n: int) -> tuple[Any, Any]:
+        indices = axis.locate(wanted)
+        if np.any(indices < 0):
+            unknown = np.ravel(np.array(wanted, object))[indices.argmin()]
             raise ValueError(f"the fit has no {axis.noun} {unknown!r}")
         if self.rank == 0:
-            raise ValueError("the fit has rank 0, so no lines are more alike than others")
-        best, cosines = ranking.nearest(vectors * self.s, places.ravel(), checks.integer("n", n))
-        return ranking.as_lists(best, cosines, axis, places.ndim == 0)
+            raise ValueError("the fit has rank 0, so no rows or columns are more alike than others")
+        best, cosines = ranking.nearest(vectors * self.s, indices.ravel(), checks.integer("n", n))
+        return ranking.as_lists(best, cosines, axis, indices.ndim == 0)
 
     def _fold_in(self, new: Observations, row_features: Any) -> tuple[LinearPredictor, Rows]:
         """The cells of new rows in the fit's columns, and which of them are known."""
-        if self.fold_in is None:
-            raise ValueError(
-                "this fit has full rank, so its rows do not determine new ones; refit with them"
-            )
         new = new.on_columns(self.col_axis)
-        given = side_information("row_features", row_features, new.row_axis)
+        side = SideInformation.of("row_features", row_features, new.row_axis)
         with kernels.use():
-            entries, v = new.entries(np.float64), self.vt.T
-            if isinstance(self.fold_in, Posterior):
-                left, bias = self.fold_in.fold_in(entries, given, v)
-                bias += self.fold_in.offset() - self.mean if self.fold_in.rows.units else 0
-            elif row_features is None:
-                left, bias = self.fold_in.solve(entries, v, self.mean, self.col_bias)
-            else:
-                raise ValueError("the fit was made without row_features")
-        right = kernels.convert(v * self.col_scale[:, None], v.dtype)
-        predictor = self.predictor._replace(
-            left=left.astype(v.dtype, order="C"), right=right, row_bias=bias
+            coefficients, bias = self.model.fold_in(self, new.entries(np.float64), side)
+        left = (coefficients / np.sqrt(self.s, dtype=np.float64)).astype(self.u.dtype, order="C")
+        return self.predictor._replace(left=left, row_bias=bias), new.by_row
+
+
+def _warn_of_unknown(*axes: tuple[Axis, Any, Array]) -> None:
+    """One warning for all. Each of `axes` comes with the labels that were asked, and their indices."""
+    parts = []
+    for axis, labels, indices in axes:
+        if indices.min(initial=0) < 0:
+            parts.append(axis.unknown(labels, indices))
+    if parts:
+        checks.warn(
+            f"the fit does not know {' and '.join(parts)}: each is predicted as one without entries",
+            checks.DataWarning,
         )
-        return predictor, new.by_row
 
 
 def _fill(predictor: LinearPredictor, known: Observations) -> Any:
@@ -340,4 +371,4 @@ def _fill(predictor: LinearPredictor, known: Observations) -> Any:
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a fit that `Fit.save` wrote. Nothing in the file is executed."""
-    return storage.read(path, Fit)
+    return Fit(**model_file.read(path))

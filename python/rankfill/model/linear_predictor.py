@@ -10,10 +10,17 @@ from rankfill import kernels, limits
 from rankfill.checks import Array
 
 
+class EmptyRow(NamedTuple):
+    """The factor and the bias that a row without entries gets; or the same for a column."""
+
+    factor: Array
+    bias: float
+
+
 class LinearPredictor(NamedTuple):
     """x_ij = clip(mean + row_bias_i + col_bias_j + left_i . right_j, bounds)
 
-    The position -1 is a line that is not known, whose bias and factors are zero.
+    The index -1 is a row or column that the fit does not know, which is predicted as an empty one is.
     """
 
     left: Array
@@ -22,6 +29,8 @@ class LinearPredictor(NamedTuple):
     row_bias: Array
     col_bias: Array
     bounds: tuple[float, float] | None
+    empty_row: EmptyRow
+    empty_col: EmptyRow
 
     def clip(self, values: Array) -> Array:
         """Also rounds to the factors' dtype, since the biases are added in float64."""
@@ -31,19 +40,21 @@ class LinearPredictor(NamedTuple):
 
     def at(self, rows: Array, cols: Array) -> Array:
         biases = self.mean, self.row_bias, self.col_bias
-        return self.clip(kernels.predict(rows, cols, self.left, self.right, *biases))
+        values = kernels.predict(rows, cols, self.left, self.right, *biases)
+        if min(rows.min(initial=0), cols.min(initial=0)) < 0:
+            unknown = np.flatnonzero((rows < 0) | (cols < 0))
+            pairs = np.arange(len(unknown), dtype=np.int32)
+            part = self.select_rows(rows[unknown]).select_cols(cols[unknown])
+            values[unknown] = part.at(pairs, pairs)
+        return self.clip(values)
 
     def select_rows(self, rows: Array) -> LinearPredictor:
-        known = rows >= 0
-        return self._replace(
-            left=self.left[rows] * known[:, None], row_bias=self.row_bias[rows] * known
-        )
+        left, bias = _selected(self.left, self.row_bias, self.empty_row, rows)
+        return self._replace(left=left, row_bias=bias)
 
     def select_cols(self, cols: Array) -> LinearPredictor:
-        known = cols >= 0
-        return self._replace(
-            right=self.right[cols] * known[:, None], col_bias=self.col_bias[cols] * known
-        )
+        right, bias = _selected(self.right, self.col_bias, self.empty_col, cols)
+        return self._replace(right=right, col_bias=bias)
 
     def to_dense(self) -> Array:
         left = np.column_stack([self.left, self.mean + self.row_bias, np.ones(len(self.left))])
@@ -55,10 +66,16 @@ class LinearPredictor(NamedTuple):
         limits.dense_size(shape, self.left.dtype, "use predict or recommend instead")
 
 
+def _selected(factors: Array, bias: Array, empty: EmptyRow, indices: Array) -> tuple[Array, Array]:
+    factors, bias, unknown = factors[indices], bias[indices], indices < 0
+    factors[unknown], bias[unknown] = empty
+    return factors, bias
+
+
 def errors(
     csr: kernels.Csr, predictor: LinearPredictor, rows: Array, cols: Array
 ) -> kernels.Summary:
-    """Of the sizes of the errors, on entries whose lines lie at `rows` and `cols`."""
+    """Of the sizes of the errors, on entries whose rows and columns lie at `rows` and `cols`."""
     found = predictor.at(np.repeat(rows, np.diff(csr.offsets)), cols.take(csr.columns))
     gaps = np.subtract(found, csr.values, dtype=np.float64)
     return kernels.summarize(np.abs(gaps, out=gaps), csr.weights)

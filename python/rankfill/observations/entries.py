@@ -161,6 +161,20 @@ class Entries:
         train, test = map(Entries, hashes.split(self.by_row), hashes.T.split(self.by_col))
         return train, test
 
+    def thinned(self, share: float, rng: np.random.Generator) -> Entries:
+        """About this share of the rows, or of the columns if they are more, held in this process."""
+        if self.shape[0] < self.shape[1]:
+            return self.T.thinned(share, rng).T
+        used = self.counts() > 0
+        chosen = used & (rng.random(len(used)) < share)
+        chosen[used.argmax()] = True
+        columns, y, w = self.by_row.run(steps.of_rows, PerRow(chosen))
+        offsets = np.append(0, np.cumsum(self.counts()[chosen]))
+        shape = len(offsets) - 1, self.shape[1]
+        return Entries.of(
+            Csr(shape, offsets, columns, y, w if self.by_row.weighted else None), float
+        )
+
     # Products
 
     def matmat(self, x: Array) -> Array:
@@ -221,6 +235,14 @@ class Entries:
     ) -> float:
         """sum w |r|"""
         return self.by_row.run(steps.absolute_loss, PerRow(left), right, PerRow(row_bias), col_bias)
+
+    def largest_residuals(self, left: Array, right: Array) -> Array:
+        """The largest |y - left right'| sqrt(w) in each row."""
+        return self.by_row.run(steps.largest_residuals, PerRow(left), right)
+
+    def squares_of(self, left: Array, right: Array) -> Array:
+        """The sum of x^2 over the entries of each row, without weights, for x = left right'."""
+        return self.blank().by_row.run(steps.squares, PerRow(left), right)
 
     def energy_of(self, left: Array, right: Array) -> float:
         """sum w x^2 for x = left right'."""

@@ -109,6 +109,20 @@ class Axis:
         self._check_kind(given)
         return self.labels.get_indexer(given).astype(np.int32).reshape(shape)
 
+    def unknown(self, wanted: Any, indices: Array) -> str:
+        """For a message: how many of the labels `wanted` were not found, and the first of them."""
+        import pandas as pd
+
+        if isinstance(self.labels, pd.MultiIndex):
+            flat = pd.Series([wanted] if isinstance(wanted, tuple) else list(wanted))
+        else:
+            flat = pd.Series(
+                np.ravel(np.asarray(list(wanted) if isinstance(wanted, Set) else wanted, object))
+            )
+        missed = flat[indices.ravel() < 0].unique()
+        plural, which = ("s", "such as ") if len(missed) > 1 else ("", "")
+        return f"{len(missed):,} {self.noun} label{plural} ({which}{missed[0]!r})"
+
     def _check_kind(self, given: pd.Index[Any]) -> None:
         assert self.labels is not None
         kind = _KINDS.get(_plain(self.labels).inferred_type)

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.kernels import Csr
+from rankfill.observations.subsets import select_rows
 
 
 def summary(csr: Csr) -> kernels.Summary:
@@ -29,6 +30,12 @@ def picked(csr: Csr, starts: Array, chosen: Array) -> tuple[Array, Array, Array]
     own = chosen[first:last] - starts[0]
     weights = None if csr.weights is None else csr.weights[own]
     part = csr._replace(columns=csr.columns[own], values=csr.values[own], weights=weights)
+    return part.columns, part.y(np.float64), part.w(np.float64)
+
+
+def of_rows(csr: Csr, chosen: Array) -> tuple[Array, Array, Array]:
+    """The columns, y and w of the rows on which `chosen` is True."""
+    part = select_rows(csr, np.flatnonzero(chosen))
     return part.columns, part.y(np.float64), part.w(np.float64)
 
 
@@ -83,6 +90,22 @@ def absolute_loss(
 ) -> float:
     sizes = np.abs(minus(csr, left, right, row_bias, col_bias)[0].values)
     return float(np.sum(sizes * csr.w(sizes.dtype), dtype=np.float64))
+
+
+def largest_residuals(csr: Csr, left: Array, right: Array) -> Array:
+    residuals = minus(csr, left, right, None, None)[0].values
+    if csr.weights is not None:
+        residuals *= np.sqrt(csr.weights)
+    largest, used = np.zeros(csr.shape[0]), np.diff(csr.offsets) > 0
+    starts = csr.offsets[:-1][used]
+    largest[used] = np.maximum.reduceat(np.abs(residuals, out=residuals), starts)
+    return largest
+
+
+def squares(csr: Csr, left: Array, right: Array) -> Array:
+    residuals = minus(csr, left, right, None, None)[0]._replace(weights=None)
+    counts, means, deviations = kernels.summarize_rows(residuals)
+    return np.asarray(counts * (means**2 + deviations**2))
 
 
 def solve_rows(

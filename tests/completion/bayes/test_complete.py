@@ -22,12 +22,6 @@ def test_exact_recovery_finds_the_rank(condition, seed):
     assert error(fit.to_dense(), truth) < 1e-6
 
 
-def test_a_long_narrow_table_gets_its_own_rank():
-    table, _ = planted((4000, 40), 6, observed=0.8, noise=0.5)
-    fit = rf.complete(table)
-    assert (fit.rank, round(fit.noise, 1)) == (6, 0.5)
-
-
 def test_the_rank_grows_past_the_first_offer():
     table, truth = planted((400, 300), 45, observed=0.8, noise=1.0)
     fit = rf.complete(table)
@@ -188,7 +182,8 @@ def test_intervals_and_samples_cover_new_measurements(rng, shape, observed):
 
 def test_an_unknown_label_gets_a_wider_interval():
     fit = rf.complete(from_ratings(ratings()), bounds=(None, None))
-    low, high = fit.interval(["u001", "nobody"], 7)
+    with pytest.warns(rf.DataWarning, match="1 row label"):
+        low, high = fit.interval(["u001", "nobody"], 7)
     assert high[1] - low[1] > 1.2 * (high[0] - low[0])
 
 

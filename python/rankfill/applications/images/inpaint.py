@@ -111,4 +111,5 @@ def _by_channel(holed: Array, method: str, progress: bool | None, options: dict[
     if rank is not None and rank.default is inspect.Parameter.empty:
         options = {"rank": min(20, *holed.shape[:2])} | options
     channels = np.moveaxis(holed, 2, 0)
-    return np.dstack([solver(each, progress=progress, **options).fill() for each in channels])
+    fitted = np.dstack([solver(each, progress=progress, **options).to_dense() for each in channels])
+    return np.where(np.isnan(holed), fitted, holed)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from rankfill import checks
-from rankfill.completion.bayes import result as bayes_result
-from rankfill.completion.bayes import start as bayes_start
-from rankfill.completion.bayes.rank_search import RankSearch
-from rankfill.completion.problem import Options, open_problem
-from rankfill.iteration import Controls, Loop, Report
+from rankfill.completion.bayes.bounds import checked_bounds, detect_bounds
+from rankfill.completion.bayes.request import Request
+from rankfill.completion.bayes.result import to_fit
+from rankfill.completion.bayes.selection import select
+from rankfill.completion.problem import Options, Problem, open_problem, warn_of_empty_lines
 from rankfill.model import Fit
+from rankfill.model.bayes.likelihoods import LIKELIHOODS
+from rankfill.model.bayes.priors.features import SideInformation
+from rankfill.observations import Entries
 from rankfill.observations.adapters import frames
 
 _MAX_RANK = 255
@@ -25,6 +27,11 @@ def complete(
     *,
     rank: int | None = None,
     bounds: tuple[float | None, float | None] | None = None,
+    variables: str | None = None,
+    noise: str | None = None,
+    noise_by: str | None = None,
+    pattern: bool | None = None,
+    covariance: str | None = None,
     row_features: Any = None,
     col_features: Any = None,
     max_iter: int = 500,
@@ -34,10 +41,12 @@ def complete(
     """Complete a matrix, learning its biases, units, rank, shrinkage and noise from the data.
 
     The model is y_ij = mean + a_i + b_j + u_i . v_j + noise, with Gaussian priors whose variances are
-    learned, so that directions which the data does not support shrink to nothing. It is fitted by
-    variational empirical Bayes (Lim and Teh 2007; Ilin and Raiko 2010). The objective is the free
-    energy, and the run has converged when a sweep changes it by less than `tol` an entry. A sweep
-    costs O(entries * rank), or O(entries * rank^2) for small matrices and narrow tables.
+    learned, so that components which the data does not support shrink to nothing. It is fitted by
+    variational empirical Bayes (Lim and Teh 2007; Ilin and Raiko 2010). The objective is minus the
+    evidence lower bound, and the run has converged when a sweep changes it by less than `tol` an entry.
+    A sweep costs O(entries * rank), or O(entries * rank^2) with full covariances.
+
+    Each choice that is left as None is made from the data, and `fit.spec` shows them all.
 
     Parameters
     ----------
@@ -46,11 +55,22 @@ def complete(
         The rank is at most this. By default it is learned, up to 255.
     bounds : (low, high), optional
         Clip predictions; None leaves an end open. By default, values on a few shared levels, such as
-        ratings, are clipped to their range; counts that pile up at their least are clipped there.
+        ratings, are clipped to their range, and others at an extreme on which they pile up.
+    variables : {"columns", "rows", "shared"}, optional
+        The axis that holds variables with units of their own; or one scale for all cells.
+    noise : {"gaussian", "student"}, optional
+        Student-t noise resists gross errors. By default it is used if it predicts left-out entries
+        better. `fit.outliers()` lists the cells that the fit distrusts.
+    noise_by : {"columns", "rows"}, optional
+        On a shared scale, the axis whose members each have a noise level of their own.
+    pattern : bool, optional
+        Whether the pattern of holes helps to predict the values.
+    covariance : {"full", "diagonal"}, optional
+        The form of the posteriors. By default it is full where that is cheap, and for narrow tables.
     row_features, col_features : array, sparse matrix or DataFrame, optional
-        Numeric side information, one row for each row or column of the data. It also serves lines
+        Numeric side information, one row for each row or column of the data. It also serves those
         that have no entries. With labelled data, a DataFrame is matched by its index, and for
-        `Observations` its further labels become further lines.
+        `Observations` its further labels become further rows or columns.
     **options
         init, random_state, dtype, n_threads, backend, progress, callback: see `Options`.
 
@@ -61,51 +81,55 @@ def complete(
     >>> fit = complete(np.where(rng.random(truth.shape) < 0.5, truth, np.nan))
     >>> fit.rank, np.allclose(fit.fill(), truth, atol=1e-6)
     (2, True)
+    >>> fit.spec.variables, fit.spec.noise
+    ('shared', 'gaussian')
     """
-    limits = None if bounds is None else _checked_bounds(bounds)
+    limits = None if bounds is None else checked_bounds(bounds)
+    _check_choices(variables, noise, noise_by, pattern, covariance)
     with open_problem("complete", data, options, centre=True) as problem:
-        if problem.data.schema is None:
-            labels = (
-                f.index if frames.library_of(f) == "pandas" else None
-                for f in (row_features, col_features)
-            )
-            problem.data = problem.data.with_lines(*labels)
-        # With as many directions as variables, nothing would tell noise from signal.
-        cap = problem.rank_limit(
-            min(_MAX_RANK, min(problem.data.shape) - 1) if rank is None else rank
-        )
-        start = bayes_start.begin(problem, row_features, col_features, cap)
         controls = replace(problem.controls(checks.integer("max_iter", max_iter, 1), tol), unit=1.0)
-        search = RankSearch(start.state, cap, start.warm, problem.rng)
-        report = _iterate(search, problem.dtype, controls)
-        if limits is None and any(start.bounded):
-            summary = problem.data.without_zero_weights().summary
-            limits = summary.low, summary.high if start.bounded[1] else math.inf
-        return bayes_result.finish(problem, start._replace(state=search.state), report, limits)
+        entries, sides = _entries_and_side_information(problem, row_features, col_features)
+        # With as many components as variables, nothing would tell noise from signal.
+        most = problem.rank_limit(min(_MAX_RANK, min(entries.shape) - 1) if rank is None else rank)
+        choices = most, variables, noise_by, pattern, covariance
+        request = Request(problem, entries, sides, problem.init, *choices)
+        best = select(request, noise, controls)
+        if bounds is None and not best.state.exact:
+            limits = detect_bounds(request)
+        return to_fit(best, limits)
 
 
-def _iterate(search: RankSearch, dtype: np.dtype[np.floating], controls: Controls) -> Report:
-    loop = Loop(controls)
-    for iteration in loop:
-        state = search.state
-        before = state.free_energy
-        state.sweep()
-        change = abs(before - state.free_energy) / max(state.size, 300)
-        if state.noise < 1e-7 * state.unit:
-            state.astype(dtype)
-        objective = state.free_energy
-        in_doubt = search.review(change, iteration + 1 < controls.max_iter)
-        loop.record(objective, 0.0 if state.exact else math.inf if in_doubt else change)
-    return loop.report(search.state.free_energy)
+def _check_choices(
+    variables: object, noise: object, noise_by: object, pattern: object, covariance: object
+) -> None:
+    for name, value, allowed in (
+        ("variables", variables, ("columns", "rows", "shared")),
+        ("noise", noise, tuple(LIKELIHOODS)),
+        ("noise_by", noise_by, ("columns", "rows")),
+        ("covariance", covariance, ("full", "diagonal")),
+    ):
+        if value is not None:
+            checks.choice(name, value, allowed)
+    if pattern is not None and not isinstance(pattern, bool | np.bool_):
+        raise TypeError(f"pattern must be True, False or None, not {pattern!r}")
+    if noise_by is not None and variables not in (None, "shared", noise_by):
+        raise ValueError(
+            f"variables={variables!r} each have a noise level, so noise_by cannot be {noise_by!r}"
+        )
 
 
-def _checked_bounds(bounds: Any) -> tuple[float, float]:
-    if not isinstance(bounds, tuple | list | np.ndarray) or len(bounds) != 2:
-        raise ValueError(f"bounds must be (low, high), not {bounds!r}")
-    low, high = checks.reals(
-        "bounds",
-        [-np.inf if bounds[0] is None else bounds[0], np.inf if bounds[1] is None else bounds[1]],
-    )
-    if not low <= high:
-        raise ValueError(f"bounds must be (low, high) with low <= high, not {bounds!r}")
-    return float(low), float(high)
+def _entries_and_side_information(
+    problem: Problem, row_features: Any, col_features: Any
+) -> tuple[Entries, tuple[SideInformation, SideInformation]]:
+    if problem.data.schema is None:
+        labels = (
+            each.index if frames.library_of(each) == "pandas" else None
+            for each in (row_features, col_features)
+        )
+        problem.data = problem.data.with_lines(*labels)
+    data = problem.data.without_zero_weights()
+    rows = SideInformation.of("row_features", row_features, data.row_axis)
+    cols = SideInformation.of("col_features", col_features, data.col_axis)
+    entries = data.entries(data.dtype)
+    warn_of_empty_lines(data, entries, [not rows.width, not cols.width])
+    return entries, (rows, cols)

@@ -1,133 +1,144 @@
-"""How `complete` finds the rank: when to offer more directions, and when to take some away."""
+"""How `complete` finds the rank: a list of moves, and one trial that keeps or undoes a move."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from rankfill.checks import Array
-from rankfill.completion.bayes.variational import OPTIMISM, Variational
+from rankfill.completion.bayes.components import (
+    ANNEALING,
+    add_from_residual,
+    drop_components,
+    participation,
+    residual_has_signal,
+)
+from rankfill.completion.bayes.sweep import State
 
-_FIRST_OFFER = 31  # with the bias, a whole number of vector registers
-_TRIAL_SWEEPS = 8
+_FIRST_RANK = 31  # with the bias, a whole number of vector registers
+_SETTLED = 1e-3  # the change of the bound, for each entry, below which a move is tried
+_NOISE_FALL = (
+    0.3  # of the noise under which components were last added; below it, weaker ones may show
+)
+_WEAK_SNR = 2.0  # noise alone sustains no stronger component
+_SNR_GAP = 5.0  # between the weak components and the rest, if they are of another kind
+_NO_NOISE, _FAINT, _SPIKE_SHARE = (
+    1e-4,
+    1e-3,
+    0.03,
+)  # of the variance, the strongest SNR, and the rows
+_MOST_FROM_NOISE = 4  # components that outlast the pruning where there is no signal at all
+
+
+class Move(NamedTuple):
+    apply: Callable[[State], None]
+    sweeps: int  # that its trial may take
+    gain: float  # that it must bring, for each entry
+
+
+@dataclass
+class _Trial:
+    fallback: State
+    to_beat: float
+    sweeps_left: int
 
 
 class RankSearch:
-    """The priors fade most directions that are not needed, but none grows from nothing.
+    """The priors prune most components that are not needed, but none grows from nothing.
 
-    So when the fit settles, more are offered if there may be more to find: if nearly all of the
-    last offer stayed, or the noise is now far below the level at which that offer was judged. Then
-    the weakest are dropped if they may be noise. Each move is a trial, which is undone unless the
-    free energy soon falls.
+    So once the fit has settled, a move is tried. It is undone unless the bound soon falls.
     """
 
-    def __init__(self, state: Variational, cap: int, warm: bool, rng: np.random.Generator) -> None:
-        self.state, self._cap, self._rng = state, cap, rng
-        self._judged_at, self._crowded_from = OPTIMISM * state.noise, math.inf
-        self._fallback: Variational | None = None
-        self._to_beat, self._sweeps_left = math.inf, 0
-        self._drops_spikes, self._drops_tail, self._relevels = True, True, 2
-        self._drops_bulk, self._crowded_if_undone = True, math.inf
+    def __init__(self, state: State, max_rank: int, warm: bool, rng: np.random.Generator) -> None:
+        self.state, self._max_rank, self._rng = state, max_rank, rng
+        self._trial: _Trial | None = None
+        self._dropped_to: set[int] = set()
+        # When components were last added: the noise, and the rank if nearly all of them stay.
+        self._added_under, self._full_from = math.inf, math.inf
+        self._residual_unseen = warm
         if not warm:
-            self._offer(_FIRST_OFFER - state.rank)
+            self._add(state, _FIRST_RANK - state.rank)
 
     def review(self, change: float, time_left: bool) -> bool:
-        """Act after a sweep that changed the free energy by `change`. True while in doubt."""
+        """Act after a sweep that changed the bound by `change` an entry. True while in doubt."""
         state = self.state
-        if self._fallback is not None:
-            self._judge_trial(self._fallback, time_left)
+        if self._trial is not None:
+            self._judge(self._trial, time_left)
             return True
-        if (
-            self._drops_spikes
-            and state.noise < 1e-4 * state.unit
-            and (spikes := self._spikes()).any()
-        ):
-            state.drop(spikes)
-            self._judged_at = math.inf
+        if time_left and self._drop_spikes():
             return True
-        move = self._next_move() if time_left and not state.exact else None
-        if move is not None and change < 1e-3 and not state.fading:
-            self._fallback, self._sweeps_left = state.copy(), _TRIAL_SWEEPS
-            self._to_beat = state.free_energy - 1e-3 * state.size
-            self._crowded_if_undone = math.inf
-            move()
-        return move is not None or state.fading
+        settled = change < _SETTLED and not state.pruning
+        if settled and self._residual_unseen:
+            # A warm start tries to grow, unless what it leaves is plainly noise.
+            self._residual_unseen = False
+            if not residual_has_signal(state, self._rng):
+                self._added_under = ANNEALING * state.noise
+        move = (self._drop_weak() or self._grow()) if time_left and not state.exact else None
+        if move is not None and settled:
+            to_beat = state.bound - move.gain * len(state.entries)
+            self._trial = _Trial(state.copy(), to_beat, move.sweeps)
+            move.apply(state)
+        return move is not None or state.pruning
 
-    def _next_move(self) -> Callable[[], None] | None:
+    def _judge(self, trial: _Trial, time_left: bool) -> None:
+        trial.sweeps_left -= 1
+        added = self.state.rank - trial.fallback.rank
+        if self.state.bound < trial.to_beat:
+            self._trial = None
+        elif trial.sweeps_left == 0 or added == 0 or not time_left:
+            if added >= 0:
+                self._full_from = math.inf
+            self.state, self._trial = trial.fallback, None
+
+    def _drop_spikes(self) -> bool:
+        """Without noise nothing shrinks, so a faint component that only patches a few rows would stay,
+        and keep their holes wrong. No short trial shows that. If it is real, growing brings it back.
+        """
         state = self.state
-        side = state.variables.side
-        # A line that starts badly can settle as a very noisy one, held there by the prior.
-        if (
-            self._relevels
-            and state.noise < 1e-2 * state.unit
-            and np.median(side.precision) > 100 * side.precision.min()
-        ):
-            return self._relevel
-        if self._drops_bulk and self._bulk().any():
-            return self._drop_bulk
-        wanted = state.rank >= self._crowded_from or state.noise < 0.3 * self._judged_at
-        if wanted and state.rank < self._cap:
-            return self._grow
-        return self._drop_tail if self._drops_tail and self._weak_tail().any() else None
+        faint = state.snr < _FAINT * state.snr.max(initial=0)
+        if state.noise > _NO_NOISE or not faint.any():
+            return False
+        spikes = faint & (participation(state) < _SPIKE_SHARE)
+        if not spikes.any() or np.count_nonzero(~spikes) in self._dropped_to:
+            return False
+        drop_components(state, spikes)
+        self._dropped_to.add(state.rank)
+        self._added_under = math.inf
+        return True
 
-    def _relevel(self) -> None:
-        self._relevels -= 1
-        self.state.variables.side.precision[:] = (
-            self.state.variables.side.precision.max() / OPTIMISM
-        )
+    # The moves. Each is None where it has nothing to offer.
 
-    def _grow(self) -> None:
-        self._drops_spikes &= self._judged_at < math.inf
-        self._offer(max(8, self.state.rank // 2))
+    def _drop_weak(self) -> Move | None:
+        """Components can stand in for noise at so little cost that they are hardly pruned."""
+        snr = self.state.snr
+        weak = snr < _WEAK_SNR
+        if not weak.any() or np.count_nonzero(~weak) in self._dropped_to:
+            return None
+        if weak.all():
+            apart = len(snr) <= _MOST_FROM_NOISE
+        else:
+            apart = snr[~weak].min() > _SNR_GAP * snr[weak].max()
 
-    def _drop_tail(self) -> None:
-        self._drops_tail, self._sweeps_left, self._to_beat = False, 3, self.state.free_energy
-        self.state.drop(self._weak_tail())
+        def apply(state: State) -> None:
+            drop_components(state, weak)
+            self._dropped_to.add(state.rank)
 
-    def _drop_bulk(self) -> None:
-        self._drops_bulk, self._sweeps_left, self._to_beat = False, 4, self.state.free_energy
-        self._crowded_if_undone = self._crowded_from
-        self.state.drop(self._bulk())
+        # Given longer, the bound would also give up the real but weak components of a narrow table.
+        return Move(apply, sweeps=3, gain=0.0) if apart else None
 
-    def _bulk(self) -> Array:
-        """In a long, narrow table, directions can stand in for noise at so little cost that they
-        hardly fade. They are then many, alike in strength, and far below the rest.
-        """
-        strengths = self.state.strengths
-        ordered = np.sort(strengths)[::-1]
-        if len(ordered) < max(6, self.state.variables.entries.shape[0] / 4):
-            return np.zeros(len(ordered), bool)
-        tail = ordered[1 + np.argmax(ordered[:-5] / ordered[1:-4]) :]
-        apart = ordered[-len(tail) - 1] > 5 * tail[0] and np.median(tail) > 0.25 * tail[0]
-        return np.asarray((strengths <= tail[0]) & apart)
+    def _grow(self) -> Move | None:
+        """If nearly all that were last added have stayed, or the noise has since fallen far."""
+        rank = self.state.rank
+        wanted = rank >= self._full_from or self.state.noise < _NOISE_FALL * self._added_under
+        if not wanted or rank >= self._max_rank:
+            return None
+        return Move(lambda state: self._add(state, max(8, rank // 2)), sweeps=8, gain=_SETTLED)
 
-    def _spikes(self) -> Array:
-        """Without noise nothing shrinks, so a weak direction that only patches a few lines would
-        stay, and keep those lines wrong. If it is real, the next offer brings it back for good.
-        """
-        strengths = self.state.strengths
-        return np.asarray(
-            np.logical_and(self.state.reaches() < 0.03, strengths < 1e-3 * strengths.max(initial=0))
-        )
-
-    def _weak_tail(self) -> Array:
-        """The largest directions of pure noise can hold on, a few at most and well apart from the rest."""
-        strengths = self.state.strengths
-        weak = strengths < 2
-        apart = weak.all() or not weak.any() or strengths[~weak].min() > 5 * strengths[weak].max()
-        return np.asarray(weak & (apart and weak.sum() <= 4))
-
-    def _offer(self, count: int) -> None:
-        count = max(0, min(count, self._cap - self.state.rank))
-        self._judged_at = OPTIMISM * self.state.noise
-        self.state.offer(count, self._rng)
-        self._crowded_from = self.state.rank - count // 8
-
-    def _judge_trial(self, fallback: Variational, time_left: bool) -> None:
-        self._sweeps_left -= 1
-        if self.state.free_energy < self._to_beat:
-            self._fallback = None
-        elif self._sweeps_left == 0 or not time_left:
-            self.state, self._fallback, self._crowded_from = fallback, None, self._crowded_if_undone
+    def _add(self, state: State, count: int) -> None:
+        count = max(0, min(count, self._max_rank - state.rank))
+        self._added_under = ANNEALING * state.noise
+        add_from_residual(state, count, self._rng)
+        self._full_from = state.rank - count // 8

@@ -17,6 +17,7 @@ from rankfill.completion.subspaces.fits import Columns, Union
 from rankfill.iteration import Loop
 from rankfill.linalg import LowRank
 from rankfill.model import Fit
+from rankfill.model.protocol import FullRank
 
 _RIDGES = np.maximum(0.6 ** np.arange(45), 1e-9)
 
@@ -88,9 +89,9 @@ def complete_subspaces(
         x = LowRank.of_product(*columns.factors(best))
         fit = problem.fit(Estimate(x), loop.report(0.5 * best.loss))
         # A new row needs all the subspaces' dimensions, and the fitted rows span only so many.
-        fold_in = fit.fold_in if k * rank <= entries.shape[0] else None
+        model = fit.model if k * rank <= entries.shape[0] else FullRank()
         return replace(
-            fit, clusters=np.where(thin | (columns.counts == 0), -1, best.labels), fold_in=fold_in
+            fit, clusters=np.where(thin | (columns.counts == 0), -1, best.labels), model=model
         )
 
 

@@ -1,0 +1,79 @@
+"""The errors that a fit would make on its own entries, had each been left out."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankfill import kernels
+from rankfill.checks import Array
+from rankfill.completion.bayes.densities import robust_log_density
+from rankfill.completion.bayes.setting import Setting
+from rankfill.completion.bayes.sweep import State
+from rankfill.model.bayes.likelihoods import Likelihood
+from rankfill.model.bayes.model import LEVELS, variance_terms
+from rankfill.observations import Entries
+
+_PER_COLUMN, _LEAST_SAMPLE, _MOST_SAMPLE = 50, 20_000, 100_000  # entries
+# Diagonal covariances overstate a high leverage, even beyond 1.
+_MOST_LEVERAGE = {"full": 0.999, "diagonal": 0.7}
+_PRIOR_ERRORS = 20  # of the likelihood's own, on which the quantiles lean where entries are few
+
+
+class LeftOut(NamedTuple):
+    """A sample of the entries, in the data's units. It is the same for every model of that data."""
+
+    cols: Array  # of the data
+    values: Array
+    errors: Array
+    deviations: Array  # that the model would have given each
+    credence: Array  # the share of its weight that the likelihood left each, at most 1
+
+    def by_column(self, numbers: Array, count: int) -> Array:
+        """The sum of `numbers` in each of so many columns."""
+        return np.bincount(self.cols, numbers, count)
+
+    def log_densities(self) -> Array:
+        return robust_log_density(self.errors, self.deviations)
+
+
+def leave_one_out(setting: Setting, state: State) -> LeftOut:
+    """In a linear Gaussian model an entry of leverage h, left out, has the error r / (1 - h).
+
+    The variance of its prediction grows from h to h / (1 - h) times the noise. An entry has a leverage
+    on its row and one on its column, and each acts so.
+    """
+    size = min(max(_PER_COLUMN * setting.request.entries.shape[1], _LEAST_SAMPLE), _MOST_SAMPLE)
+
+    def sample(entries: Entries) -> tuple[Array, Array, Array, Array]:
+        as_given = entries.T if setting.transposed else entries
+        i, j, y, w = as_given.sample(size, np.random.default_rng(0))
+        return *setting.oriented(i, j), y, w
+
+    rows, cols, targets = state.rows.model, state.cols.model, state.targets.entries
+    i, j, y, w = sample(state.entries)
+    fitted_weights = w if targets is state.entries else sample(targets)[3]
+    x, z = rows.posterior.means, cols.posterior.means
+    residuals = y - kernels.predict(i, j, x[:, :-1], z[:, :-1]) - x[i, -1] - z[j, -1]
+    noise, *terms = variance_terms(rows, cols, i, j)
+    most = _MOST_LEVERAGE["full" if rows.posterior.full else "diagonal"]
+    leverages = np.minimum(np.array(terms) * fitted_weights / noise, most)
+    errors = residuals / np.prod(1 - leverages, axis=0)
+    variances = noise * (1 / w + np.sum(leverages / (1 - leverages), axis=0) / fitted_weights)
+
+    scales = setting.scale * cols.scales.take(j)
+    values = setting.shift + cols.centres.take(j) + scales * y
+    deviations, credence = scales * np.sqrt(variances), np.minimum(fitted_weights / w, 1)
+    return LeftOut(setting.oriented(i, j)[1], values, scales * errors, deviations, credence)
+
+
+def error_quantiles(left_out: LeftOut, likelihood: Likelihood) -> Array:
+    """Of |error| / deviation, at `LEVELS`."""
+    ratios = np.abs(left_out.errors) / left_out.deviations
+    if np.quantile(ratios, 0.9) < 1:  # entries that are fitted exactly say nothing of the holes
+        ratios = ratios[:0]
+    levels = (np.arange(_PRIOR_ERRORS) + 0.5) / _PRIOR_ERRORS
+    return np.asarray(
+        np.quantile(np.append(ratios, list(map(likelihood.multiplier, levels))), LEVELS)
+    )
