@@ -274,12 +274,14 @@ def test_labels_and_copies(solve, tmp_path):
     frame = ratings(40, 60)
     fit = solve(from_ratings(frame), max_iter=20)
     row, col = fit.row_labels.get_loc("u003"), fit.col_labels.get_loc(2007)
-    expected = [
-        fit.to_dense()[row, col],
-        fit.mean + fit.row_bias[row],
-        fit.mean + fit.col_bias[col],
-        fit.mean,
-    ]
+    # An unknown label is a row or a column without entries.
+    empty_row, empty_col = fit.model.empty(fit)
+    left, right = fit.low_rank.factors()
+    left = np.array([left[row] * fit.row_scale[row], empty_row.factor])
+    right = np.array([right[col] * fit.col_scale[col], empty_col.factor])
+    biases = np.add.outer([fit.row_bias[row], empty_row.bias], [fit.col_bias[col], empty_col.bias])
+    expected = np.clip(fit.mean + biases + left @ right.T, *fit.bounds or (-np.inf, np.inf)).ravel()
+    assert_allclose(expected[0], fit.to_dense()[row, col])
     fit.save(tmp_path / "model")
     for same in (
         fit,
@@ -287,7 +289,8 @@ def test_labels_and_copies(solve, tmp_path):
         pickle.loads(pickle.dumps(fit)),
         rf.load(tmp_path / "model"),
     ):
-        got = same.predict(["u003", "u003", "nobody", "nobody"], [2007, 2, 2007, 2])
+        with pytest.warns(rf.DataWarning, match="1 row label .* and 1 column label"):
+            got = same.predict(["u003", "u003", "nobody", "nobody"], [2007, 2, 2007, 2])
         assert_allclose(got, expected)
         assert_array_equal(same.to_dense(), fit.to_dense())
         assert same.row_labels.equals(fit.row_labels)

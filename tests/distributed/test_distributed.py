@@ -91,6 +91,18 @@ def test_the_same_fit_where_float64_data_is_worked_on_in_float32(client, rng, so
     assert_same_fit(*map(solve, both(client, frame)))
 
 
+@pytest.mark.parametrize("noise", [None, "student"])
+def test_the_same_fit_and_outliers_under_gross_errors(client, noise):
+    frame = FRAME.copy()
+    frame.loc[[5, 50], "stars"] = 55, -300
+    spread, local = (rf.complete(data, noise=noise) for data in both(client, frame))
+    assert spread.spec.noise == "student"
+    assert_same_fit(spread, local, 1e-6)
+    found, expected = spread.outliers(10), local.outliers(10)
+    assert [list(cell) for cell in zip(*found[:3], strict=True)] == frame.values[[50, 5]].tolist()
+    assert_allclose(found.scores, expected.scores, rtol=1e-6)
+
+
 def test_the_same_svd(pair):
     spread, local = (rf.svd(data, 4, missing="zero") for data in pair)
     assert_allclose(spread.to_dense(), local.to_dense(), atol=1e-9)
@@ -108,6 +120,7 @@ def test_blocks_are_balanced_and_the_entries_stay_on_the_workers(client, monkeyp
     assert len(fit.seen.columns) == len(spread.by_row.header.values) == 0
 
 
+@pytest.mark.filterwarnings("ignore:the fit does not know 1 row label")
 def test_what_needs_the_entries_asks_the_workers(pair, tmp_path):
     spread, local = map(FITS["als"], pair)
     spread.save(tmp_path / "model")

@@ -38,7 +38,7 @@ def test_a_loaded_fit_does_all_that_the_fit_did(tmp_path):
     assert repr(loaded) == repr(fit)
     for call in (
         lambda each: each.recommend()[0],
-        lambda each: each.interval("u001", [7, 8]),
+        lambda each: each.interval("u001", [7, 1007]),
         lambda each: each.transform(data),
         lambda each: each.fill(data),
         lambda each: each.sample(data=data)[0],
@@ -70,9 +70,10 @@ def test_labels_keep_their_types(tmp_path, labels):
 
 
 @pytest.mark.parametrize("name", ["ratings", "table", "als"])
-def test_version_1_files_open_whole(name):
-    expected = json.loads((DATA / "version1.json").read_text())[name]
-    fit = rf.load(DATA / f"version1_{name}.rf")
+@pytest.mark.parametrize("version", [1, 2])
+def test_files_of_each_version_open_whole(version, name):
+    expected = json.loads((DATA / f"version{version}.json").read_text())[name]
+    fit = rf.load(DATA / f"version{version}_{name}.rf")
     rows, cols = fit.row_labels[:3], fit.col_labels[:3]
     assert_allclose(fit.predict(rows, cols), expected["predict"], rtol=1e-6)
     assert fit.recommend(rows[0], 3)[0].tolist() == expected["recommend"]
@@ -80,6 +81,27 @@ def test_version_1_files_open_whole(name):
     assert_allclose(fit.transform(new).iloc[0, 2], expected["transform"], rtol=1e-4)
     if fit.method == "complete":
         assert_allclose(fit.interval(rows[0], cols[0]), expected["interval"], rtol=1e-6)
+
+
+class TestAVersion1FileWithRareItems:
+    """The four scores of the item i15 were all 60, and 0.3.0 filled these new users with 4e12."""
+
+    @pytest.fixture(params=["as it is", "saved again"])
+    def fit(self, request, tmp_path):
+        fit = rf.load(DATA / "version1_rare_items.rf")
+        fit.save(tmp_path / "model")
+        return fit if request.param == "as it is" else rf.load(tmp_path / "model")
+
+    def test_known_labels_keep_their_predictions_and_intervals(self, fit):
+        expected = json.loads((DATA / "version1_rare_items.json").read_text())
+        cells = [["u0"], ["u9"], ["u40"]], ["i0", "i5", "i15"]
+        assert_allclose(fit.predict(*cells), expected["predict"], rtol=1e-9)
+        assert_allclose(fit.interval(*cells), expected["interval"], rtol=1e-9)
+
+    def test_new_users_stay_in_range(self, fit):
+        new = pd.DataFrame({"i0": [50.0, 60, 70], "i15": [20.0, 90, 61]}, columns=fit.col_labels)
+        filled = fit.transform(new.astype(float)).to_numpy()
+        assert np.all((filled > 0) & (filled < 100))
 
 
 @pytest.mark.parametrize("share", [0.001, 0.5, 0.9999])
@@ -111,17 +133,19 @@ def npy(array):
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        ("fit.row_bias.npy", lambda _: npy(np.ones(3))),
-        ("fit.row_bias.npy", lambda _: npy(np.array([print] * 150))),
+        ("rows/bias.npy", lambda _: npy(np.ones(3))),
+        ("rows/bias.npy", lambda _: npy(np.array([print] * 150))),
         (
-            "fit.row_bias.npy",
+            "rows/bias.npy",
             lambda old: old.replace(b"(150,), }" + b" " * 9, b"(150000000000,), }"),
         ),
-        ("fit.seen.columns.npy", lambda old: npy(np.load(io.BytesIO(old)) + 1000)),
-        (
-            "model.json",
-            lambda old: old.replace(b'"Posterior"', b'"Popen"').replace(b'"rows"', b'"x"'),
-        ),
+        ("seen/columns.npy", lambda old: npy(np.load(io.BytesIO(old)) + 1000)),
+        ("bayes/cols/covariances.npy", lambda old: npy(-np.load(io.BytesIO(old)))),
+        ("bayes/cols/noise/precisions.npy", lambda old: npy(0 * np.load(io.BytesIO(old)))),
+        ("u.npy", lambda old: npy(np.nan * np.load(io.BytesIO(old)))),
+        ("model.json", lambda old: old.replace(b'"bayes"', b'"Popen"')),
+        ("model.json", lambda old: old.replace(b'"gaussian"', b'"Popen"')),
+        ("model.json", lambda old: old.replace(b'"bayes/scale"', b'"x"')),
     ],
 )
 def test_a_file_that_lies(saved, name, change):

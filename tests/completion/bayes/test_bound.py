@@ -28,7 +28,9 @@ def state(request, noise, covariance, rng, monkeypatch):
     table, truth = planted((24, 9), 2, observed=0.7, noise=0.3)
     data = rf.Observations.from_dense(table, weights=rng.uniform(0.5, 2, table.shape))
     states = []
-    monkeypatch.setattr(selection, "iterate", lambda *given: states.append(iterate(*given)) or states[0])
+    monkeypatch.setattr(
+        selection, "iterate", lambda *given: states.append(iterate(*given)) or states[0]
+    )
     choices = {"variables": request.param, "noise_by": "columns", "covariance": covariance}
     rf.complete(data, rank=3, noise=noise, row_features=truth[:, :2], max_iter=2, tol=0, **choices)
     return states[0]
@@ -79,7 +81,9 @@ def factor_divergence(axis):
     if prior.regression is not None:
         f, regression = axis.features, prior.regression
         centred -= f @ regression.coefficients
-        for b, beta, alpha in zip(regression.coefficients.T, regression.variances, prior.variances, strict=True):
+        for b, beta, alpha in zip(
+            regression.coefficients.T, regression.variances, prior.variances, strict=True
+        ):
             of_b = np.linalg.inv(f.T @ f / alpha + np.eye(len(b)) / beta)
             total += gaussian_divergence(b, of_b, np.full(len(b), beta))
             total += 0.5 * np.trace(f @ of_b @ f.T) / alpha

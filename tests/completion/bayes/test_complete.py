@@ -72,9 +72,9 @@ def test_neither_units_nor_orientation_matter(rng):
 
 def test_a_constant_column_stays_constant():
     table, truth = planted((80, 12), 2, observed=0.8, noise=0.05)
-    table[:, 4], truth[:, 4] = table[:, 4] * 0 + 7, 7
+    table[:, 4], truth[:, 4] = table[:, 4] * 0 + 7.1, 7.1
     filled = rf.complete(table).fill()
-    assert_allclose(filled[:, 4], 7, atol=1e-9)
+    assert_array_equal(filled[:, 4], 7.1)
     assert error(filled, truth) < 0.05
 
 

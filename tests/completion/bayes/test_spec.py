@@ -77,10 +77,14 @@ def test_an_unknown_label_is_predicted_as_an_empty_row_or_column_is(variables):
     frame = ratings(300, 200)
     empty = pd.DataFrame({"user": ["idle"], "film": [3], "stars": [np.nan]})
     with pytest.warns(rf.DataWarning, match="no entry"):
-        fit = rf.complete(from_ratings(pd.concat([frame, empty])), variables=variables, pattern=True)
+        fit = rf.complete(
+            from_ratings(pd.concat([frame, empty])), variables=variables, pattern=True
+        )
     users, films = ["u001", "u002", "nobody", "nobody"], [4, 5, 7, 4]
     same = ["u001", "u002", "idle", "idle"], [3, 3, 7, 3]
-    with pytest.warns(rf.DataWarning, match=r"1 row label \('nobody'\) and 2 column labels") as heard:
+    with pytest.warns(
+        rf.DataWarning, match=r"1 row label \('nobody'\) and 2 column labels"
+    ) as heard:
         assert_allclose(fit.predict(users, films), fit.predict(*same), atol=1e-5)
     assert len(heard) == 1
     with pytest.warns(rf.DataWarning, match="does not know"):

@@ -27,7 +27,9 @@ _STRENGTHS = (4.0, 16.0, 64.0)  # tried for the prior that draws variances in sh
 ODD_SHARE = 0.1  # a priori, of the variables that are unlike the rest, where any are
 _WEAK_LOADING = 0.03  # about the least deviation that chance leaves a variable in shared units
 _ROWS_COST = 12.0  # nats of prior log odds against variables that are rows
-_OWN_UNITS_FAVOUR = 38.0  # nats. Where sharing gains less, units of their own cost little, and are safe.
+_OWN_UNITS_FAVOUR = (
+    38.0  # nats. Where sharing gains less, units of their own cost little, and are safe.
+)
 
 
 class AxisMoments(NamedTuple):

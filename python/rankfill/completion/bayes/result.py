@@ -42,10 +42,10 @@ def to_fit(best: Candidate, bounds: tuple[float, float] | None) -> Fit:
 
     (left, row_bias), (right, col_bias) = model.terms(rows), model.T.terms(cols)
     mean = model.offset()
-    if not shared:
+    if setting.standardiser is not None:
         # The variables' biases hold their whole centres. Give `mean` a typical one, if that does not
-        # round away the variable in the smallest units.
-        limit = 1e3 * np.hypot(cols.centres, cols.scales).min()
+        # round away the variable in the smallest units, nor change the last bit of a constant.
+        limit = 1e3 * np.hypot(cols.centres, cols.scales).min() * setting.standardiser.varies.all()
         mean = float(np.clip(problem.shift, -limit, limit))
         row_bias, col_bias = np.zeros(len(rows)), col_bias - mean
     if setting.transposed:
