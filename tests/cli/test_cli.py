@@ -31,17 +31,27 @@ def test_ratings_from_file_to_recommendations(run):
     fit = rf.complete(from_ratings(frame))  # what was saved has seen every entry
     assert_allclose(rf.load("model").to_dense(), fit.to_dense())
 
+    cells = ["u001", "nobody"], [7, 1007]
+    with pytest.warns(rf.DataWarning, match="nobody"):
+        expected = [fit.predict(*cells), *fit.interval(*cells, 0.8)]
     for pairs in ("user,film\nu001,7\nnobody,1007\n", "u001,7\nnobody,1007\n"):
         lines = run("predict model in.csv --interval 0.8", text=pairs).splitlines()[-2:]
         numbers = np.array([line.split(",")[2:] for line in lines], float).T
-        cells = ["u001", "nobody"], [7, 1007]
-        assert_allclose(numbers, [fit.predict(*cells), *fit.interval(*cells, 0.8)])
+        assert_allclose(numbers, expected)
+    assert len(json.loads(run("predict model in.csv --interval 0.8 --json"))["warnings"]) == 1
 
     lists = pd.read_csv(io.StringIO(run("recommend model u001 -n 3")))
     assert lists.columns.tolist() == ["user", "place", "film", "score"]
     assert lists.film.tolist() == fit.recommend("u001", 3)[0].tolist()
     run("recommend model -o all.csv")
     assert len(pd.read_csv("all.csv")) == 1500
+
+
+@pytest.mark.parametrize(("variables", "noise"), [("rows", "gaussian"), ("shared", "student")])
+def test_the_form_of_the_model_can_be_chosen(run, variables, noise):
+    run(f"complete in.csv --variables {variables} --noise {noise} --save model", text=TEXT)
+    spec = rf.load("model").spec
+    assert (spec.variables, spec.noise) == (variables, noise)
 
 
 def test_a_named_method(run):

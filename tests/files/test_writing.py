@@ -244,7 +244,7 @@ def test_a_fill_has_the_precision_of_its_column(run, cells, options, fill):
 
 def test_predictions_and_the_matrix_of_a_long_file_are_not_rounded(run):
     text = "u,i,r\nx,p,1\nx,q,2\ny,p,3\ny,r,4\nz,q,5\n"
-    run("complete in.csv --long --save model -o out.csv", text=text)
+    run("complete in.csv --long --method als --rank 1 --lam 1 --save model -o out.csv", text=text)
     expected = rf.load("model").predict("x", "r")
     assert expected % 1
     assert_allclose(pd.read_csv("out.csv", index_col=0).loc["x", "r"], expected)

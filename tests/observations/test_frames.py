@@ -105,6 +105,17 @@ def test_floats_keep_their_type_and_integers_with_holes_become_floats(convert):
     )
 
 
+@pytest.mark.parametrize("dtype", ["Float64", "Int64", "int64[pyarrow]"])
+@pytest.mark.parametrize("library", ["pandas", *LIBRARIES])
+def test_a_column_with_no_value_stays_null_in_its_own_type(library, dtype):
+    frame = (NUMBERS * [1, 30, 900, 5]).assign(spare=pd.array([None] * 30, dtype))
+    table = LIBRARIES.get(library, pd.DataFrame)(frame)
+    with pytest.warns(rf.DataWarning, match="spare"):
+        filled = pa.table(rf.complete(table).fill())
+    assert [column.null_count for column in filled.columns] == [0, 0, 0, 0, 30]
+    assert filled["spare"].type == pa.table(table)["spare"].type
+
+
 def test_a_lazy_frame_is_refused():
     with pytest.raises(TypeError, match="collect"):
         rf.complete(pl.from_pandas(NUMBERS).lazy())

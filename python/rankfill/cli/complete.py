@@ -26,10 +26,13 @@ from rankfill.cli import arguments
 from rankfill.cli.report import Reporter
 from rankfill.cli.source import Source, check_in_place
 from rankfill.model import Fit
+from rankfill.model.bayes.likelihoods import LIKELIHOODS
 from rankfill.observations import Observations
 
 _SOLVER_OPTIONS = (
     "rank",
+    "variables",
+    "noise",
     "lam",
     "delta",
     "n_subspaces",
@@ -70,6 +73,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=", ".join(completion.SOLVERS),
     )
     parser.add_argument("--rank", type=int)
+    parser.add_argument(
+        "--variables",
+        choices=("columns", "rows", "shared"),
+        help="the axis whose members have units of their own, or one scale; learned by default",
+    )
+    parser.add_argument(
+        "--noise", choices=LIKELIHOODS, help="student resists gross errors; learned by default"
+    )
     parser.add_argument("--lam", type=float, help="the penalty of a method that has one")
     parser.add_argument("--bias", action="store_true", default=None, help="for als and sgd")
     parser.add_argument("--loss", choices=("l2", "l1"), help="for als")
@@ -166,10 +177,7 @@ def _solver(args: argparse.Namespace) -> Callable[[Observations], Fit]:
         flag = "--" + name.replace("_", "-")
         if name in given and name not in parameters:
             raise ValueError(f"--method {args.method} takes no {flag}")
-        if (
-            name not in given
-            and name in parameters
-            and parameters[name].default is inspect.Parameter.empty
-        ):
+        is_required = name in parameters and parameters[name].default is inspect.Parameter.empty
+        if is_required and name not in given:
             raise ValueError(f"--method {args.method} needs {flag}")
     return functools.partial(solver, **given, random_state=args.seed)

@@ -31,8 +31,9 @@ class Reporter:
         self.facts |= {"columns": header, "lines": list(zip(*columns, strict=True))}
 
     def warn(self, message: object, *_: object, **__: object) -> None:
-        self.facts["warnings"].append(str(message))
-        complain(f"warning: {message}")
+        if str(message) not in self.facts["warnings"]:
+            self.facts["warnings"].append(str(message))
+            complain(f"warning: {message}")
 
     def close(self) -> None:
         if self.as_json:
