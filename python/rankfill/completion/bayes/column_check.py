@@ -15,11 +15,16 @@ from rankfill.completion.bayes.setting import Setting
 from rankfill.completion.bayes.sweep import State
 from rankfill.model.bayes.posterior import mean_factors
 
-_SCALE_COST = 1.0  # nats that a column pays for a deviation fitted to its own entries
-_SIZES_VARIANCE = 2.0  # of the log scales of cases that differ much in size
-_PRIOR_LOG_ODDS = -1.0  # of trusting the model in a column: a few entries can favour it by chance
-_UNTESTED_RISK = 0.5  # the most by which predictions beyond those tested raise the expected error
-_LEAST_TRUST = 1e-6  # so that a scale stays positive
+# A deviation fitted to a column's own entries flatters it by about so many nats, as in AIC.
+_SCALE_COST = 1.0
+# The log scales of cases that differ much in size have up to about this variance.
+_SIZES_VARIANCE = 2.0
+# The prior is against trusting the model in a column, since a few entries can favour it by chance.
+_PRIOR_LOG_ODDS = -1.0
+# Predictions that go beyond those tested raise the expected error by at most this share.
+_UNTESTED_RISK = 0.5
+# Trust multiplies a scale, which must stay positive.
+_LEAST_TRUST = 1e-6
 
 
 class _Comparison(NamedTuple):
@@ -89,6 +94,7 @@ def column_trust(setting: Setting, state: State, left_out: LeftOut) -> Array:
     untested = np.clip(_mean_squares_in_holes(state) - np.maximum(1 - unexplained, 0), 0, 1)
     expected = unexplained * (1 + overfit + _UNTESTED_RISK * untested)
     log_odds = _PRIOR_LOG_ODDS - freedom / 2 * np.log(expected)
+    # The logistic function, in a form that cannot overflow
     probability = (1 + np.tanh(log_odds / 2)) / 2
     return np.where(sampled > 1, np.maximum(probability, _LEAST_TRUST), 1.0)
 

@@ -19,8 +19,12 @@ from rankfill.observations import Entries
 
 # Variational Bayes prunes weak components too early, so new ones get one sweep under less noise.
 ANNEALING = 0.1
-_BEYOND_NOISE = 1.1  # a fitted residual lacks some directions, which concentrates it in the others
-EXPLAINED_BY_FEATURES = 0.3  # the share of a new component's variance, until it is learned
+# A fitted residual lacks some directions, which concentrates its noise in the others by up to this.
+_BEYOND_NOISE = 1.1
+# Features start with this share of a new component's variance, from which it can soon grow or fade.
+EXPLAINED_BY_FEATURES = 0.3
+# A component that lives on some of so many rows is no spike, however many more rows there are.
+_MANY_ROWS = 300
 
 
 def change_basis(
@@ -41,12 +45,12 @@ def change_basis(
 
 
 def participation(state: State) -> Array:
-    """For each component, on how many rows or columns it lives, as a share of them or of 300."""
+    """For each component, the share of the rows, or of the columns, on which it lives."""
     shares = []
     for axis in (state.rows, state.cols):
         squares = np.square(axis.means[:, :-1], dtype=np.float64)
         ratios = squares.sum(axis=0) ** 2 / np.einsum("ij,ij->j", squares, squares)
-        shares.append(ratios / min(len(squares), 300))
+        shares.append(ratios / min(len(squares), _MANY_ROWS))
     return np.asarray(np.minimum(*shares))
 
 

@@ -17,6 +17,7 @@ def log_student(x: Array, scale: Array | float, nu: float) -> Array:
 
 def robust_log_density(x: Array, deviation: Array | float) -> Array:
     """Near that of a normal of this deviation, but no one far value can decide a sum of them."""
+    # A t with 4 degrees of freedom fits a normal best at 0.85 of its deviation.
     return log_student(x, 0.85 * deviation, 4)
 
 

@@ -23,13 +23,18 @@ from rankfill.model.bayes.priors.noise import log_gamma
 from rankfill.model.bayes.standardiser import log_scale_variance
 from rankfill.observations import Entries
 
-_STRENGTHS = (4.0, 16.0, 64.0)  # tried for the prior that draws variances in shared units together
-ODD_SHARE = 0.1  # a priori, of the variables that are unlike the rest, where any are
-_WEAK_LOADING = 0.03  # about the least deviation that chance leaves a variable in shared units
-_ROWS_COST = 12.0  # nats of prior log odds against variables that are rows
-_OWN_UNITS_FAVOUR = (
-    38.0  # nats. Where sharing gains less, units of their own cost little, and are safe.
-)
+# The prior that draws variances in shared units together counts as so many values: the best of these.
+_STRENGTHS = (4.0, 16.0, 64.0)
+# A priori, this share of the variables is unlike the rest, where any are.
+ODD_SHARE = 0.1
+# Chance seldom leaves a variable in shared units a smaller deviation, over the typical one.
+_WEAK_LOADING = 0.03
+# Variables are mostly columns: the prior log odds against rows, in nats.
+_ROWS_COST = 12.0
+# Where sharing gains fewer nats than these, units of their own cost little, and are safe.
+_OWN_UNITS_FAVOUR = 38.0
+# Log scales scatter by this variance even if known exactly, so no one long row decides the typical one.
+_SCALE_SCATTER = 0.05
 
 
 class AxisMoments(NamedTuple):
@@ -55,7 +60,7 @@ class AxisMoments(NamedTuple):
         counts = self.counts[varies]
         scales = self.deviations[varies] * np.sqrt(counts / (counts - 1))
         order = np.argsort(scales)
-        weights = np.cumsum(1 / (log_scale_variance(counts[order]) + 0.05))
+        weights = np.cumsum(1 / (log_scale_variance(counts[order]) + _SCALE_SCATTER))
         return centre, float(scales[order[np.searchsorted(weights, weights[-1] / 2)]])
 
 

@@ -17,9 +17,12 @@ from rankfill.model.bayes.priors import Features, Prior, Regression
 from rankfill.model.bayes.priors.features import SideInformation
 from rankfill.observations import Entries
 
-_PATTERN_FEATURES = 31  # with the log count, a whole number of vector registers
-_LEAST_PATTERN_ROWS = 16  # a pattern that sets fewer rows apart gives each a prior mean of its own
-_LEAST_EVIDENCE = 5.0  # nats, beyond one for each variance that the regression learns
+# With the log count, these are a whole number of vector registers.
+_PATTERN_FEATURES = 31
+# A pattern that sets fewer rows apart would give each a prior mean of its own.
+_LEAST_PATTERN_ROWS = 16
+# Chance gives a regression about a nat for each variance that it learns. It must gain so many more.
+_LEAST_EVIDENCE = 5.0
 
 
 def with_features(

@@ -15,10 +15,16 @@ from rankfill.model.bayes.likelihoods import Likelihood
 from rankfill.model.bayes.model import LEVELS, variance_terms
 from rankfill.observations import Entries
 
-_PER_COLUMN, _LEAST_SAMPLE, _MOST_SAMPLE = 50, 20_000, 100_000  # entries
+# About so many left-out entries show whether the model beats a column's mean.
+_PER_COLUMN = 50
+# So many pin down the 99.5% quantile of the errors.
+_LEAST_SAMPLE = 20_000
+# More would cost a noticeable part of the fit.
+_MOST_SAMPLE = 100_000
 # Diagonal covariances overstate a high leverage, even beyond 1.
 _MOST_LEVERAGE = {"full": 0.999, "diagonal": 0.7}
-_PRIOR_ERRORS = 20  # of the likelihood's own, on which the quantiles lean where entries are few
+# Where entries are few, the quantiles lean on so many errors of the likelihood's own.
+_PRIOR_ERRORS = 20
 
 
 class LeftOut(NamedTuple):

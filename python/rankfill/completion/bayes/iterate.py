@@ -15,18 +15,24 @@ from rankfill.completion.bayes.start import start
 from rankfill.completion.bayes.sweep import State, sweep
 from rankfill.iteration import Loop
 
-_LEAST_ENTRIES = 300  # a smaller problem is held to the tolerance of this many, in nats
-_JUDGED_FROM = 2  # the iteration by which the priors have found their size
-_FLOAT32_NOISE = 1e-7  # the least noise variance beside which float32's rounding is lost
-_CHEAP = 3e7  # multiply-adds in a sweep, which cost less than the loop around them
-# Up to the first leverage, diagonal covariances predict as well as full ones; up to the second, within
-# a few percent. Between them the cost of inverting decides.
-_LEVERAGES = 0.2, 0.45
-_LASTING_SNR = 0.02  # a weaker component is mostly on its way out, and its leverage with it
-_MOST_FULL_SIZE, _MOST_FULL_NUMBERS = (
-    64,
-    5e8,
-)  # what full covariances may cost, in time and in memory
+# A smaller problem is held to the tolerance of this many entries: a finer one is far below a nat.
+_LEAST_ENTRIES = 300
+# The priors have found their size by this iteration.
+_JUDGED_FROM = 2
+# Beside a smaller noise variance, float32's rounding would show.
+_FLOAT32_NOISE = 1e-7
+# So many multiply-adds in a sweep cost less than the loop around them.
+_CHEAP = 3e7
+# Up to this leverage, diagonal covariances predict as well as full ones.
+_HARMLESS_LEVERAGE = 0.2
+# Up to this one they do so within a few percent. In between, the cost of inverting decides.
+_TOLERABLE_LEVERAGE = 0.45
+# A component with a lower SNR is mostly on its way out, and its leverage with it.
+_LASTING_SNR = 0.02
+# Full covariances take time by the square of their size, so they have at most this one.
+_MOST_FULL_SIZE = 64
+# Together they have at most so many elements, whose triangles take 1 GB in float32.
+_MOST_FULL_NUMBERS = 5e8
 
 
 def iterate(setting: Setting, loop: Loop) -> State:
@@ -46,9 +52,8 @@ def iterate(setting: Setting, loop: Loop) -> State:
         for axis, (summed, evidence) in zip((state.rows, state.cols), statistics, strict=True):
             dropped = iteration >= _JUDGED_FROM and drop_if_useless(axis, evidence)
             moments.append(axis.moments() if dropped else summed)
-        if iteration >= _JUDGED_FROM and math.isfinite(
-            before
-        ):  # new components are first fitted under too little noise
+        just_grown = math.isinf(before)  # and so fitted under too little noise
+        if iteration >= _JUDGED_FROM and not just_grown:
             leverage = max(leverage, _mean_leverage(state, *moments))
         learn_variances(state, *moments)
         if state.noise < _FLOAT32_NOISE:
@@ -68,7 +73,7 @@ def _choose_covariance(state: State, leverage: float) -> str:
     cheap = (entries + (m + n) * size) * size**2 < _CHEAP
     affordable = size <= _MOST_FULL_SIZE and (m + n) * size**2 < _MOST_FULL_NUMBERS
     inverting = (m + n) * size / entries  # its cost, over that of summing the entries
-    wanted = leverage > min(_LEVERAGES[0] * (1 + inverting), _LEVERAGES[1])
+    wanted = leverage > min(_HARMLESS_LEVERAGE * (1 + inverting), _TOLERABLE_LEVERAGE)
     return "full" if cheap or (wanted and affordable) else "diagonal"
 
 

@@ -18,19 +18,30 @@ from rankfill.completion.bayes.components import (
 )
 from rankfill.completion.bayes.sweep import State
 
-_FIRST_RANK = 31  # with the bias, a whole number of vector registers
-_SETTLED = 1e-3  # the change of the bound, for each entry, below which a move is tried
-_NOISE_FALL = (
-    0.3  # of the noise under which components were last added; below it, weaker ones may show
-)
-_WEAK_SNR = 2.0  # noise alone sustains no stronger component
-_SNR_GAP = 5.0  # between the weak components and the rest, if they are of another kind
-_NO_NOISE, _FAINT, _SPIKE_SHARE = (
-    1e-4,
-    1e-3,
-    0.03,
-)  # of the variance, the strongest SNR, and the rows
-_MOST_FROM_NOISE = 4  # components that outlast the pruning where there is no signal at all
+# With the bias, this is a whole number of vector registers.
+_FIRST_RANK = 31
+# A move is tried once a sweep changes the bound by less, for each entry, so that its effect shows.
+_SETTLED = 1e-3
+# When the noise falls below this share of that under which components were added, weaker ones may show.
+_NOISE_FALL = 0.3
+# Growing adds half the rank, so that few trials reach a high one; but at least so many components.
+_LEAST_GROWTH = 8
+# New components need a few sweeps to pay for themselves.
+_SWEEPS_TO_GROW = 8
+# Given longer, the bound would also give up the real but weak components of a narrow table.
+_SWEEPS_TO_DROP = 3
+# Noise alone sustains no component with a higher SNR.
+_WEAK_SNR = 2.0
+# Real components fade gradually. Weak ones that lie this factor below the rest are of another kind.
+_SNR_GAP = 5.0
+# No more components than these outlast the pruning where there is no signal at all.
+_MOST_FROM_NOISE = 4
+# Below this share of the variance, the noise is too small to shrink a spurious component.
+_NO_NOISE = 1e-4
+# A spike has under this share of the strongest SNR, as it only patches what the others left.
+_FAINT = 1e-3
+# It also lives on under this share of the rows or columns, where a real component has about a third.
+_SPIKE_SHARE = 0.03
 
 
 class Move(NamedTuple):
@@ -126,8 +137,7 @@ class RankSearch:
             drop_components(state, weak)
             self._dropped_to.add(state.rank)
 
-        # Given longer, the bound would also give up the real but weak components of a narrow table.
-        return Move(apply, sweeps=3, gain=0.0) if apart else None
+        return Move(apply, _SWEEPS_TO_DROP, gain=0.0) if apart else None
 
     def _grow(self) -> Move | None:
         """If nearly all that were last added have stayed, or the noise has since fallen far."""
@@ -135,10 +145,11 @@ class RankSearch:
         wanted = rank >= self._full_from or self.state.noise < _NOISE_FALL * self._added_under
         if not wanted or rank >= self._max_rank:
             return None
-        return Move(lambda state: self._add(state, max(8, rank // 2)), sweeps=8, gain=_SETTLED)
+        count = max(_LEAST_GROWTH, rank // 2)
+        return Move(lambda state: self._add(state, count), _SWEEPS_TO_GROW, gain=_SETTLED)
 
     def _add(self, state: State, count: int) -> None:
         count = max(0, min(count, self._max_rank - state.rank))
         self._added_under = ANNEALING * state.noise
         add_from_residual(state, count, self._rng)
-        self._full_from = state.rank - count // 8
+        self._full_from = state.rank - count // 8  # nearly all: seven in eight

@@ -13,8 +13,8 @@ from rankfill.model import Fit
 from rankfill.model.bayes.priors.features import SideInformation
 from rankfill.observations import Entries
 
-_VALUE_SAMPLE = 2000
-_MOST_LEVELS = 32  # of a rating scale
+_VALUE_SAMPLE = 2000  # enough to show levels, ties and piles that hold 1% of the values
+_MOST_LEVELS = 32  # a finer scale is seldom overshot, unless values pile up at its end
 _PER_LEVEL = 8  # sampled values, so that a few distinct numbers do not pass for a scale
 
 

@@ -21,15 +21,20 @@ from rankfill.model.bayes.posterior import mean_factors
 from rankfill.observations import medians
 from rankfill.observations.medians import Medians
 
-_LITTLE_NOISE = 1e-2  # of the variance: below it, loadings decide the scales of variables
-_UNEVEN_NOISE = 1.0  # the variance of the log noise levels, up to which one scale serves as well
-_TAIL_MARGIN = 1.0  # deviations beyond the largest of so many normals
-_GAP = 12.0  # a ratio between successive distances from the median that no ordinary tail leaves
+# Where the noise is below this share of the variance, loadings decide the scales of variables.
+_LITTLE_NOISE = 1e-2
+# Up to this variance of the log noise levels, one scale serves as well as units of their own.
+_UNEVEN_NOISE = 1.0
+# Gaussian noise seldom passes its expected largest value by so many deviations.
+_TAIL_MARGIN = 1.0
+# No ordinary tail leaves such a ratio between successive distances from the median.
+_GAP = 12.0
+# Gross errors have lost their weight after so many sweeps.
 _TRIAL_SWEEPS = 6
-_TRIAL_ENTRIES, _TRIAL_PER_VARIABLE = (
-    8000,
-    60,
-)  # at least, in the part of the data that a trial takes
+# A trial takes at least so many entries, which hold dozens of gross errors if 1% are such.
+_TRIAL_ENTRIES = 8000
+# It also takes so many for each variable, to learn its loadings.
+_TRIAL_PER_VARIABLE = 60
 # At a weight of 1/2 two models are equally good, and gross errors bring it to 0. Left-out errors
 # flatter a model that reweights its entries, and real heavy tails then reach about 0.3.
 _BEATEN_BELOW = 0.15
@@ -133,17 +138,16 @@ def _wins_trial(best: Candidate, likelihood: Likelihood, controls: Controls) -> 
     request, brief = best.setting.request, rough(controls, _TRIAL_SWEEPS, controls.tol)
     wanted = max(_TRIAL_ENTRIES, _TRIAL_PER_VARIABLE * min(request.entries.shape))
     share = wanted / len(request.entries)
-    part = (
-        request.entries.thinned(share, np.random.default_rng(0)) if share < 0.5 else request.entries
-    )
+    part = request.entries
+    if share < 0.5:  # a larger part saves nothing, since both models must be fitted to it
+        part = part.thinned(share, np.random.default_rng(0))
     bare = request.bare(part, best.state.rank + 1)
     incumbent = (
         best if part is request.entries else Candidate.fit(bare, best.setting.likelihood, brief)
     )
     rival = Candidate.fit(bare, likelihood, brief)
-    return (
-        _blend_weight(incumbent.left_out, rival.left_out, medians.of_rows(part.T)) < _BEATEN_BELOW
-    )
+    weight = _blend_weight(incumbent.left_out, rival.left_out, medians.of_rows(part.T))
+    return weight < _BEATEN_BELOW
 
 
 def _blend_weight(incumbent: LeftOut, rival: LeftOut, robust: Medians) -> float:
@@ -156,9 +160,8 @@ def _blend_weight(incumbent: LeftOut, rival: LeftOut, robust: Medians) -> float:
     distances = np.abs(rival.values - robust.medians.take(j))
     kept = distances < np.where(robust.gaps > _GAP, robust.limits, np.inf).take(j)
     per_unit = kept / np.where(robust.deviations > 0, robust.deviations, np.inf).take(j)
-    variances = rival.by_column((distances * per_unit) ** 2, n) / np.maximum(
-        rival.by_column(kept, n), 1
-    )
+    counts = np.maximum(rival.by_column(kept, n), 1)
+    variances = rival.by_column((distances * per_unit) ** 2, n) / counts
     per_unit /= np.sqrt(np.maximum(variances, 1)).take(j)
     errors, differences = rival.errors * per_unit, (rival.errors - incumbent.errors) * per_unit
     # The blend's error is errors - weight * differences.

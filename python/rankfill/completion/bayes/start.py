@@ -23,6 +23,10 @@ from rankfill.observations import Axis
 _FLOAT32_FROM = 50_000  # entries. Until the noise proves to be tiny, its rounding is lost in it.
 _BIAS_RIDGE = 3.0  # the first biases are means over so many more entries of 0
 _CENTRE_VARIANCE = 1.0  # a variable's true mean is within about a deviation of its entries' mean
+_LEAST_BIAS_VARIANCE = 0.01  # at the start, so that a bias which the components hide can still grow
+# The noise variance that rounding alone leaves, in float32 and in float64
+_FLOAT32_FLOOR = 1e-12
+_FLOAT64_FLOOR = 1e-19
 
 
 def start(setting: Setting) -> tuple[State, bool]:
@@ -34,7 +38,7 @@ def start(setting: Setting) -> tuple[State, bool]:
     if setting.standardiser is not None:
         rows.prior.variances[-1], cols.prior.variances[-1] = NO_BIAS, _CENTRE_VARIANCE
         cols.standardiser = setting.standardiser
-    floor = 1e-12 if wanted == np.float32 else 1e-19
+    floor = _FLOAT32_FLOOR if wanted == np.float32 else _FLOAT64_FLOOR
     state = State(entries, *with_features(setting, rows, cols), setting.likelihood, floor)
     if init is not None and carried is None:
         add_components(state, _directions_of_init(setting))
@@ -60,7 +64,7 @@ def _rank_zero(setting: Setting, dtype: DTypeLike) -> tuple[AxisModel, AxisModel
         x, z = own.posterior.means, other.posterior.means
         ridge = np.full(len(x), _BIAS_RIDGE * weight)
         loss, _ = view.solve_rows(x[:, :0], z[:, :0], ridge, x[:, 0], z[:, 0], cg_steps=1)
-        own.prior = Prior(np.array([max(np.mean(x**2, dtype=np.float64), 0.01)]))
+        own.prior = Prior(np.array([max(np.mean(x**2, dtype=np.float64), _LEAST_BIAS_VARIANCE)]))
     cols.noise = NoiseLevels.alike(n, max(loss / len(entries), 1e-6 * weight), LEAST_STRENGTH)
     return rows, cols
 

@@ -16,7 +16,7 @@ from rankfill.model.bayes.likelihoods import Likelihood
 from rankfill.observations import Entries
 
 _RELAXATION = 1.2  # each axis overshoots, since the other will follow
-_CG_STEPS = 2  # for each row in a sweep, under diagonal covariances
+_CG_STEPS = 2  # for a row under diagonal covariances; few, since the next sweep goes on from there
 
 
 class State:

@@ -13,10 +13,11 @@ from rankfill.model.bayes.priors import NoiseLevels
 from rankfill.observations import Entries
 
 _ROUNDS = 10  # for the rows' noise levels and the likelihood's weights to settle
-_CG_STEPS = 30  # over all rounds
+_CG_STEPS = 30  # over all rounds: a new row starts from its prior, far from its solution
 # Where entries are too few the prior decides, but rounding hides it beside a tiny noise. So a row is
 # first inferred under these noise variances, as far as they are above the true one.
 _ANNEALING = (1e-3, 1e-6, 1e-9)
+_ANNEALING_STEPS = 10  # of CG at each level, which only has to bring a row near
 
 
 def at_prior(like: AxisModel, count: int, features: Array | None) -> AxisModel:
@@ -40,7 +41,9 @@ def fold_in(
     noise = rows.noise.variance * cols.noise.variance / weight
     for level in _ANNEALING:
         if level > noise:
-            rows.infer(targets, cols, prior_means, cg_steps=10, temperature=level / noise)
+            rows.infer(
+                targets, cols, prior_means, cg_steps=_ANNEALING_STEPS, temperature=level / noise
+            )
     rounds = _ROUNDS if rows.noise.vary or targets is not entries else 2
     for _ in range(rounds):
         losses, _ = rows.infer(targets, cols, prior_means, cg_steps=_CG_STEPS // rounds)

@@ -93,9 +93,8 @@ def variance_factors(rows: FactorPosterior, cols: FactorPosterior) -> tuple[Arra
     """
     size, dtype = rows.size, rows.means.dtype
     first, second = np.triu_indices(size) if rows.full else np.diag_indices(size)
-    times = np.where(first == second, 1, 2).astype(
-        dtype
-    )  # that a packed element stands in its matrix
+    # A packed element off the diagonal stands twice in its matrix.
+    times = np.where(first == second, 1, 2).astype(dtype)
 
     def outer_products(means: Array) -> Array:
         padded = np.array(means.T, order="C")

@@ -9,10 +9,12 @@ import numpy as np
 from rankfill.checks import Array
 from rankfill.observations import Entries
 
-_LOG_SCALE_VARIANCE = 0.25  # a priori: variables in the same units are within about a factor of e
-_INFLATION = (
-    6.0  # a t interval on n - 1 values, some spent on loadings, has about 1 + 6 / n the variance
-)
+# A priori, the scales of variables in the same units are within about a factor of e.
+_LOG_SCALE_VARIANCE = 0.25
+# A t interval on n - 1 values, some spent on loadings, has about 1 + 6 / n times the variance.
+_INFLATION = 6.0
+# After so many halvings, a constant's scale is below the rounding of a typical variable.
+_MOST_HALVINGS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +23,7 @@ class Standardiser:
 
     centres: Array
     scales: Array
-    varies: (
-        Array  # a variable that never varied says nothing about a case, whatever its value there
-    )
+    varies: Array  # one that never varied says nothing about a case, whatever its value there
     empty: Array  # a variable without entries has no known units, and so cannot be filled
     inflation: Array  # of predictive variances, since few entries leave the noise level uncertain
     trust: Array  # the share of the model's value that a prediction takes; the rest is the centre
@@ -38,7 +38,7 @@ class Standardiser:
         centre, scale = typical
         varies = deviations > 0
         # Each further equal value halves the scale, so that a constant soon has no noise either.
-        scales = scale * 0.5 ** np.clip(counts - 1, 0, 60)
+        scales = scale * 0.5 ** np.clip(counts - 1, 0, _MOST_HALVINGS)
         scales[varies] = _shrunk(counts[varies], deviations[varies], scale)
         inflation, trust = 1 + _INFLATION / np.maximum(counts, 1), np.ones(len(counts))
         return cls(

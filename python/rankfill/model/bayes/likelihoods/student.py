@@ -23,8 +23,10 @@ from rankfill.observations.rows import PerRow, Rows
 # Heavier tails than these fit a few gross errors better, but waste much of the good cells.
 _LEAST_FREEDOM = 4.0
 _MOST_FREEDOM = 256.0  # as good as a Gaussian
+# The bound is flat in nu, so finer steps gain nothing; and these cross its range in 12 sweeps.
 _FREEDOM_STEP = 2**0.5
 _MAD_TO_DEVIATION = 1.4826  # for a Gaussian
+_MEDIAN_SAMPLE = 10_000  # values, which fix a median to about 1% of their deviation
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Student(Likelihood):
     freedom: float = _LEAST_FREEDOM
 
     def overall_moments(self, entries: Entries) -> tuple[float, float]:
-        values = entries.sample(10_000, np.random.default_rng(0))[2]
+        values = entries.sample(_MEDIAN_SAMPLE, np.random.default_rng(0))[2]
         found = medians.of_values(values)
         return float(found.medians[0]), _MAD_TO_DEVIATION * float(found.deviations[0])
 
@@ -122,7 +124,6 @@ def _weighted(csr: Csr, squares: Csr, nu: float, with_term: bool) -> tuple[Csr, 
     - lambda z^2 / 2, which is KL(q(lambda) || p) - E[log lambda] / 2 but for a constant."""
     lambdas, term = (nu + 1) / (nu + squares.values), 0.0
     if with_term:
-        term = _log_kernels(squares, [nu]).item() - 0.5 * (lambdas * squares.values).sum(
-            dtype=float
-        )
+        weighted_squares = (lambdas * squares.values).sum(dtype=float)
+        term = _log_kernels(squares, [nu]).item() - 0.5 * weighted_squares
     return csr._replace(weights=lambdas if csr.weights is None else lambdas * csr.weights), term

@@ -15,9 +15,11 @@ from rankfill.observations.adapters.tables import as_table
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_FEATURES = 1000
+MAX_FEATURES = 1000  # every sweep decomposes their Gram matrix
 _SIDE_WEIGHT = 16  # a few side features together weigh as much as so many of the pattern's
 _LEAST_DEVIATION = 1e-2  # of a pattern feature, whose size is about 1; less would magnify new rows'
+_COUNT_WEIGHT = 2  # of the log count, over a coordinate of the direction: it says more than any one
+_CONSTANT = 2  # the last feature, which weighs as much
 
 
 class SideInformation(NamedTuple):
@@ -99,7 +101,7 @@ class Features:
         deviations = np.sqrt(np.maximum(squares - centres**2, 0))
         if pattern.shape[1] > 1:  # the coordinates of a direction keep their relative sizes
             deviations[:-1] = np.sqrt(np.mean(deviations[:-1] ** 2))
-            deviations[-1] /= 2
+            deviations[-1] /= _COUNT_WEIGHT
         factors = 1 / np.where(deviations > _LEAST_DEVIATION, deviations, np.inf)
         rule = replace(rule, pattern_centres=centres, pattern_factors=factors)
         return rule, rule._assemble(pattern, side.values)
@@ -132,7 +134,7 @@ class Features:
 
     def _assemble(self, pattern: Array, side: Array) -> Array:
         width = pattern.shape[1]
-        features = np.full((len(pattern), width + side.shape[1] + 1), 2, np.float32)
+        features = np.full((len(pattern), width + side.shape[1] + 1), _CONSTANT, np.float32)
         pattern -= self.pattern_centres.astype(np.float32)
         np.multiply(pattern, self.pattern_factors.astype(np.float32), out=features[:, :width])
         features[:, width:-1] = np.nan_to_num((side - self.side_centres) * self.side_factors)
