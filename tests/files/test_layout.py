@@ -38,6 +38,10 @@ WIDE = {
     "minus sign": TEXT.replace("-", "\u2212"),
     "title": "Readings, all sites\n\n" + TEXT,
     "details": "Report,,,,\nExported:,2024-01-01,,,\nRows:,30,,,\n" + TEXT,
+    "station above": "lat,lon,height,offset,zone\n52.5,13.4,38,0,GMT\n\n" + TEXT,
+    "heading between spaces": TABLE.to_string(index=False).replace("\n", "\n\nYearly means\n", 9),
+    "GCT 1.3": "#1.3\n30\t5\t0\t2\n"
+    + NAMED.to_csv(sep="\t").replace("\n", "\ndose\t1\t2\t1\t2\t5\ncell\tA\tB\tA\tB\tA\n", 1),
     "sep line": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
     "note": TEXT + "\nSource: the lab\n",
     "remarks": "# made today\n# a b c d e\n"

@@ -119,3 +119,15 @@ def test_an_odd_label_far_down_a_file_of_integers_stays_apart(run, label, value)
     lines = [f"{user},{item},{value}" for user in range(30) for item in range(10)]
     text = "\n".join(["user,item,rating", *lines, f"99,{label},{value}"])
     assert "connected parts: 2" in run("diagnose in.csv --long", text=text)
+
+
+def test_the_columns_of_sdmx_are_known_by_their_names(run):
+    text = "DATAFLOW,freq,unit,geo,TIME_PERIOD,OBS_VALUE\nX,A,PC,AT,2020,1.5\nX,A,PC,BE,2021,2\n"
+    assert "rows: geo; columns: TIME_PERIOD; values: OBS_VALUE" in run(
+        "complete in.csv --long", text=text
+    )
+
+
+def test_a_third_column_of_text_is_no_column_of_holes(run):
+    message = run("complete in.csv --long", 1, "who,what,unit,amount\nal,x,kg,1\nbo,y,kg,2\n")
+    assert re.search("'unit' holds no number.*--value", message)

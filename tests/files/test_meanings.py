@@ -74,13 +74,30 @@ def test_a_column_with_no_value_stays_empty(fill, name):
     assert_filled(cells)
 
 
-@pytest.mark.parametrize("code", ["-999", "-99.9", "9999", "99", "-200", "-9", "-1", "1e+20"])
+@pytest.mark.parametrize(
+    "code", ["-999", "-99.9", "9999", "99", "-200", "-9", "-1", "1e+20", "-666666666"]
+)
 def test_a_code_for_holes_stops_the_fit(run, fill, code):
     table = TABLE.fillna(float(code))
     message = run("complete in.csv", 1, table.to_csv(index=False))
     assert re.search(f"'width', 'load', 'heat'.*--missing {re.escape(code)} .*--keep", message)
     assert_filled(fill(table, f"--missing {code}")[1])
     assert fill(table, f"--keep {code}")[0]["entries"] == VALUES.size
+
+
+def test_a_code_is_found_in_a_column_that_is_otherwise_constant(run):
+    table = TABLE.assign(snow=[0, 0, -999, 0] * 10)
+    assert re.search("'snow'.*--missing -999", run("complete in.csv", 1, table.to_csv(index=False)))
+
+
+def test_nine_is_a_code_among_answers_from_one_to_five(run, fill, rng):
+    answers = pd.DataFrame(rng.integers(1, 6, (40, 3)), columns=list("pqr")).mask(
+        np.isnan(VALUES), 9
+    )
+    answers.insert(0, "weight", TABLE.load.fillna(1.5))
+    assert "--missing 9" in run("complete in.csv", 1, answers.to_csv(index=False))
+    assert fill(answers, "--missing 9")[0]["filled"] == HOLES
+    assert fill(answers.replace(1, 0))[0]["filled"] == 0  # counts, which may reach 9
 
 
 def test_a_code_stops_a_long_file_and_an_array_too(run):
@@ -106,6 +123,13 @@ def test_codes_among_numbers_are_text(fill):
     report, cells = fill(table)
     assert report["passed_through"] == {"berth": "text", "deck": "text"}
     assert cells.deck.tolist() == ["K", "1", "2", "3", "", "5", "6", "7"] * 5
+    assert_filled(cells)
+
+
+def test_columns_with_lists_of_numbers_are_text(fill):
+    counts = ["4;2;2", *[3, 1, 8] * 12, "7;1", 2, 5]
+    report, cells = fill(TABLE.assign(peptides=counts, razor=counts))
+    assert report["passed_through"] == {"peptides": "text", "razor": "text"}
     assert_filled(cells)
 
 
@@ -150,17 +174,18 @@ def test_one_whole_year_may_be_provisional(fill):
     assert fill(table)[0]["entries"] == VALUES.size - HOLES
 
 
-def test_a_detection_limit_is_neither_fitted_nor_filled(fill):
+@pytest.mark.parametrize("mark", ["<0.05", "(X)", "[z]"])
+def test_a_limit_or_what_does_not_apply_is_neither_fitted_nor_filled(fill, mark):
     row = np.flatnonzero(TABLE.heat.isna())[0]
     table = TABLE.astype(object)
-    table.loc[row, "heat"] = "<0.05"
+    table.loc[row, "heat"] = mark
     report, cells = fill(table)
-    assert (cells.heat[row], report["not_fitted"]) == ("<0.05", {"<0.05": 1})
+    assert (cells.heat[row], report["not_fitted"]) == (mark, {mark: 1})
     assert (report["entries"], report["filled"]) == (VALUES.size - HOLES, HOLES - 1)
 
 
 @pytest.mark.parametrize("options", ["", "--missing ---"])
-@pytest.mark.parametrize("hole", ["---", "..", "\u2014", "***"])
+@pytest.mark.parametrize("hole", ["---", "..", "\u2014", "***", ".b", "[x]", "(NA)"])
 def test_marks_of_holes(fill, hole, options):
     assert_filled(fill(TABLE.astype(object).fillna(hole), options)[1])
 
@@ -199,6 +224,7 @@ def test_the_attributes_of_arff_name_the_columns(run):
         ("timestamp", lambda k: k),
         ("t", lambda k: 1_600_000_000 + 77 * k),
         ("at", lambda k: 1_600_000_000_000 + k),
+        ("Year", lambda k: 1990 + k % 30),
         ("when", lambda k: "2024-03-01"),
     ],
 )

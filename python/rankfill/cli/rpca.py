@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, report: Reporter) -> None:
     source.describe(report)
     if args.output:
         source.write_approximation(found.low_rank.to_dense(), args.output)
-    if args.sparse and formats.kind(args.sparse) in formats.ARRAYS:
+    if args.sparse and formats.is_array(args.sparse):
         output.write_matrix(found.sparse, None, None, args.sparse)
     elif args.sparse:
         errors, data = found.sparse.tocoo(), source.data

@@ -62,7 +62,7 @@ class Source:
                 )
             given, said = _long_entries(args.file, _naming(reading, names), names)
             return cls(Observations.of_triplets(given, args.duplicates), None, said)
-        if formats.kind(args.file) in formats.ARRAYS and not _names_wide_columns(args):
+        if formats.is_array(args.file) and not _names_wide_columns(args):
             from rankfill.files.arrays import read_observations
 
             return cls(read_observations(args.file, reading, args.duplicates))
@@ -127,7 +127,10 @@ def _naming_options() -> Iterator[None]:
     try:
         yield
     except RepeatError as error:
-        raise ValueError(f"{error.args[0]}; pass --duplicates mean or --duplicates last") from None
+        raise ValueError(
+            f"{error.args[0]}; pass --duplicates mean or --duplicates last, or name other columns "
+            "with --row and --col"
+        ) from None
 
 
 def _names_wide_columns(args: argparse.Namespace) -> bool:

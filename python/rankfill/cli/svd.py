@@ -41,11 +41,7 @@ def run(args: argparse.Namespace, report: Reporter) -> None:
     source.check_output(args.output)
     data, (m, n) = source.data, source.data.shape
     # In a sparse matrix's own file, what is absent is zero.
-    stored = (
-        formats.kind(args.file) in formats.ARRAYS
-        and data.schema is None
-        and not (args.long or args.missing)
-    )
+    stored = formats.is_array(args.file) and data.schema is None and not (args.long or args.missing)
     if len(data) < m * n and not (args.holes_are_zero or stored):
         raise ValueError(
             f"{args.file} has {m * n - len(data):,} holes; pass --holes-are-zero if they are zeros, "

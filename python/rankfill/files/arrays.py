@@ -15,6 +15,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from rankfill import checks, limits
+from rankfill.atomic import replacing
 from rankfill.checks import Array
 from rankfill.files import formats
 from rankfill.files.cells import matches
@@ -23,6 +24,8 @@ from rankfill.files.grammar import Grammar
 from rankfill.files.hole_codes import hole_code_fault
 from rankfill.observations import Observations, as_observations
 from rankfill.observations.adapters.sparse import checked_sparse, is_sparse
+
+_REAL = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
 
 
 def read_array(path: Path, dense: bool = False) -> Any:
@@ -40,24 +43,17 @@ def read_array(path: Path, dense: bool = False) -> Any:
 
 def read_observations(path: Path, reading: Reading, duplicates: str) -> Observations:
     """A dense matrix has NaN holes. The stored entries of a sparse one are its observations."""
-    matrix, grammar = read_array(path), Grammar()
-    codes = grammar.numbers_among(reading.missing)
+    matrix = read_array(path)
+    codes, kept = map(Grammar().numbers_among, (reading.missing, reading.keep))
 
     def without_codes(values: Array) -> Array:
         values = checks.reals(str(path), values)
-        return (
-            np.where(np.isin(values, np.array(codes, values.dtype)), np.nan, values)
-            if codes
-            else values
-        )
+        is_code = np.isin(values, np.array(codes, values.dtype))
+        return np.where(is_code, np.nan, values) if codes else values
 
     if not sp.issparse(matrix):
         cells = without_codes(matrix)
-        if cells.size and (
-            fault := hole_code_fault(
-                list(enumerate(cells.T, 1)), grammar.numbers_among(reading.keep)
-            )
-        ):
+        if cells.size and (fault := hole_code_fault(list(enumerate(cells.T, 1)), kept)):
             raise ValueError(f"{path}, {fault}")
         return as_observations(cells)
     entries = checked_sparse(matrix, padding=False).tocoo()
@@ -70,7 +66,7 @@ def read_observations(path: Path, reading: Reading, duplicates: str) -> Observat
 
 def write_array(matrix: Any, path: Path) -> None:
     kind = formats.kind(path)
-    with formats.open_compressed(path, "wb") as file:
+    with replacing(path) as scratch, formats.open_compressed(scratch, "wb") as file:
         if kind == "mtx":
             scipy.io.mmwrite(file, matrix, symmetry="general")
         elif kind == "npy":
@@ -114,18 +110,12 @@ def _matrix_market(path: Path) -> Any:
 def _check_entries(
     path: Path, text: bytes, start: int, count: int, per_entry: int, whole: bool
 ) -> None:
-    number = (
-        r"[-+]?\d+"
-        if whole
-        else r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
-    )
+    number, noun = (r"[-+]?\d+", "an integer") if whole else (_REAL, "a number")
     entries = text[start:]
     if not matches(pa.array([entries], pa.large_binary()), rf"(?:\s+{number})*\s*")[0]:
         words = (word.decode(errors="replace") for word in entries.split())
         odd = next(word for word in words if not re.fullmatch(number, word, re.ASCII))
-        raise ValueError(
-            f"{path} holds {odd!r}, which is not {'an integer' if whole else 'a number'}"
-        )
+        raise ValueError(f"{path} holds {odd!r}, which is not {noun}")
     is_space = np.frombuffer(entries, np.uint8) <= ord(" ")
     found = np.count_nonzero(is_space[:-1] > is_space[1:])
     if found != count * per_entry:

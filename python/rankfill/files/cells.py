@@ -101,9 +101,8 @@ def first_bytes(texts: Column) -> Array:
         starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
         if starts[0] == starts[-1]:
             return np.zeros(len(chunk), np.uint8)
-        return np.frombuffer(data, np.uint8).take(starts[:-1], mode="clip") * (
-            starts[1:] > starts[:-1]
-        )
+        has_text = starts[1:] > starts[:-1]
+        return np.frombuffer(data, np.uint8).take(starts[:-1], mode="clip") * has_text
 
     return by_chunk(of_chunk, texts, np.uint8)
 
@@ -121,9 +120,8 @@ def sample(column: Column, count: int) -> list[Any]:
     """At most so many cells, evenly spread."""
     if len(column) <= count:
         return list(column.to_pylist())
-    return [
-        column[row].as_py() for row in np.linspace(0, len(column) - 1, count, dtype=int).tolist()
-    ]
+    rows = np.linspace(0, len(column) - 1, count, dtype=int)
+    return [column[row].as_py() for row in rows.tolist()]
 
 
 def matches(texts: Column, pattern: str) -> Array:

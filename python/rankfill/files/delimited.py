@@ -20,7 +20,7 @@ from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.files import formats
 from rankfill.files.cells import Column
-from rankfill.files.dialect import QUOTED, find_dialect
+from rankfill.files.dialect import QUOTED, find_dialect, gct_annotations
 from rankfill.files.formats import Reading
 from rankfill.files.sheet import Sheet
 
@@ -41,6 +41,7 @@ class TextSheet(Sheet):
             self.text, formats.ending(path), reading
         )
         self.first_row = len(preamble)
+        self.annotations = gct_annotations(self.text)
         start = len("".join(preamble).encode())
         if start == len(self.text):
             raise ValueError(f"{path} is empty")
@@ -89,10 +90,10 @@ class TextSheet(Sheet):
         if mark == b" ":
             return _with_single_spaces(text), " "
         if self.has_quotes:
-            return _replace_unquoted(
-                re.escape(mark) + rb'(?: +(?="))?', _STAND_IN, text
-            ), _STAND_IN.decode()
-        return text.replace(mark, _STAND_IN), _STAND_IN.decode()
+            text = _replace_unquoted(re.escape(mark) + rb'(?: +(?="))?', _STAND_IN, text)
+        else:
+            text = text.replace(mark, _STAND_IN)
+        return text, _STAND_IN.decode()
 
     def _holds(self, part: bytes) -> bool:
         return bool(self.text.find(part) >= 0)

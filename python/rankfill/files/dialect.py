@@ -37,6 +37,12 @@ def find_dialect(text: bytes, ending: str, reading: Reading) -> Dialect:
     return Dialect(separator, width, preamble, _declared_names(preamble, separator, width))
 
 
+def gct_annotations(text: bytes) -> list[range]:
+    """GCT 1.3 ends its second line with the count of those that describe samples, below the header."""
+    declared = re.match(rb"#1\.3\s+\d+\t\d+\t\d+\t(\d+)", text)
+    return [range(4, 4 + int(declared[1]))] if declared else []
+
+
 def _count_remarks(preamble: list[str], separator: str, width: int, reading: Reading) -> int:
     """A header such as #chrom, or a row called #1, only looks like one. It has the table's width."""
     count = len(preamble)

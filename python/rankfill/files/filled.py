@@ -13,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankfill.atomic import replacing
 from rankfill.checks import Array
 from rankfill.files import formats, output, parquet, workbook
 from rankfill.files.cells import Column, as_texts, column_of, replaced, text_column, text_of
@@ -39,7 +38,6 @@ class Filled:
 
     table: Table
     edits: Mapping[int, Edit]
-    decimal: str
     added: Sequence[str] = ()
 
     @property
@@ -47,17 +45,15 @@ class Filled:
         return [*self.table.names, *self.added]
 
     def write(self, path: Path | None) -> None:
-        kind = output.kind_of(path)
+        kind = formats.kind(path)
         if path is None or kind == "text":
             self._write_text(path)
-        elif kind in formats.ARRAYS:
-            numbers = [
-                Grammar(self.decimal).read(self._texts(index)).values for index in self.edits
-            ]
-            output.write_numbers(numbers, len(self.names), path)
+        elif kind == "workbook":
+            self._write_workbook(path)
+        elif kind == "parquet":
+            self._write_parquet(path)
         else:
-            with replacing(path) as scratch:
-                (self._write_workbook if kind == "workbook" else self._write_parquet)(scratch)
+            output.write_numbers(list(map(self._numbers, self.edits)), len(self.names), path)
 
     def _write_text(self, path: Path | None) -> None:
         sheet = self.table.sheet
@@ -89,13 +85,14 @@ class Filled:
 
     def _write_workbook(self, path: Path) -> None:
         sheet, margin = self.table.sheet, [None] * self.table.indices[0]
-        columns = (self.values(index) for index in range(len(self.names)))
+        typed = map(self._typed, range(len(self.names)))
+        columns = (each if isinstance(each, list) else each.to_pylist() for each in typed)
         body = [margin + list(row) for row in zip(*columns, strict=True)]
         rows = [[row] if isinstance(row, str) else row for row in self._among_other_rows(body)]
-        if isinstance(sheet, WorkbookSheet):
-            workbook.write_workbook(dict[str, Any](sheet.book) | {sheet.title: rows}, path)
-        else:
-            workbook.write_workbook({"Sheet1": rows}, path)
+        book, title = (
+            (sheet.book, sheet.title) if isinstance(sheet, WorkbookSheet) else ({}, "Sheet1")
+        )
+        workbook.write_workbook({**book, title: rows}, path)
 
     def _write_parquet(self, path: Path) -> None:
         sheet, typed = self.table.sheet, map(self._typed, range(len(self.names)))
@@ -143,26 +140,22 @@ class Filled:
         texts = as_texts(self.table.columns[index])
         return replaced(texts, *self.edits[index]) if index in self.edits else texts
 
-    def values(self, index: int) -> list[Any]:
-        """A column's cells as Python's own types."""
-        typed = self._typed(index)
-        return typed if isinstance(typed, list) else list(typed.to_pylist())
+    def _numbers(self, index: int) -> Array:
+        return Grammar(self.table.grammar.decimal).read(self._texts(index)).values
 
     def _typed(self, index: int) -> Column | list[Any]:
         """For a format that has types. It is a list where they may differ from cell to cell."""
         table, sheet = self.table, self.table.sheet
         if index >= len(table.columns):
-            return column_of(Grammar(self.decimal).read(self._texts(index)).values)
+            return column_of(self._numbers(index))
         column = table.columns[index]
-        if sheet.typed:
-            return (
-                parquet.with_numbers(column, *self.edits[index]) if index in self.edits else column
-            )
+        if index in self.edits and sheet.typed:
+            return parquet.with_numbers(column, *self.edits[index])
         if index in self.edits:
-            return _measurements(self._texts(index), self.decimal)
+            return _measurements(self._texts(index), table.grammar.decimal)
         if isinstance(sheet, WorkbookSheet):
             return list(sheet.values[table.body, table.indices[index]])
-        return _numbers_if_exact(column)
+        return column if sheet.typed else _numbers_if_exact(column)
 
 
 def with_added_columns(table: Table, columns: Mapping[str, Array]) -> Filled:
@@ -171,7 +164,7 @@ def with_added_columns(table: Table, columns: Mapping[str, Array]) -> Filled:
     for index, values in enumerate(columns.values(), len(table.names)):
         texts = as_texts(column_of(values))
         edits[index] = Edit(rows, texts if mark == "." else pc.replace_substring(texts, ".", mark))
-    return Filled(table, edits, mark, list(columns))
+    return Filled(table, edits, list(columns))
 
 
 def _measurements(texts: Column, decimal: str) -> Column | list[Any]:
@@ -183,20 +176,18 @@ def _measurements(texts: Column, decimal: str) -> Column | list[Any]:
         return column_of(values)
     if np.abs(values).max() < 2**53:
         return column_of(values.astype(np.int64))
-    return (
-        _numbers_if_exact(texts) if pc.all(pc.utf8_is_digit(texts)).as_py() else column_of(values)
-    )
+    are_long_integers = pc.all(pc.utf8_is_digit(texts)).as_py()
+    return _numbers_if_exact(texts) if are_long_integers else column_of(values)
 
 
 def _numbers_if_exact(texts: Column) -> Column:
     """Text that passes through becomes numbers only if they would be written just so again."""
     cells = pc.if_else(pc.equal(texts, ""), None, texts)
+    spelled = pc.replace_substring_regex(cells, r"\.0$", "")
     for number_type in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):
             numbers = cells.cast(number_type)
-            again = pc.equal(
-                numbers.cast(pa.string()), pc.replace_substring_regex(cells, r"\.0$", "")
-            )
+            again = pc.equal(numbers.cast(pa.string()), spelled)
             if pc.all(pc.and_(again, pc.is_finite(numbers))).as_py():
                 return numbers
     return texts

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rankfill.atomic import replacing
+
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 _KINDS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
@@ -19,7 +21,6 @@ _KINDS = {
     ".npy": "npy",
     ".npz": "npz",
 }
-ARRAYS = ("mtx", "npy", "npz")
 
 
 class Reading(NamedTuple):
@@ -44,8 +45,13 @@ def ending(path: Path) -> str:
     return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
 
 
-def kind(path: Path) -> str:
-    return _KINDS.get(ending(path), "text")
+def kind(path: Path | None) -> str:
+    """No path means text on standard output."""
+    return _KINDS.get(ending(path), "text") if path else "text"
+
+
+def is_array(path: Path | None) -> bool:
+    return kind(path) in ("mtx", "npy", "npz")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -59,12 +65,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def write_bytes(path: Path, content: Any) -> None:
-    if path.suffix.lower() != ".zip":
-        with open_compressed(path, "wb") as file:
-            file.write(content)
-        return
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(path.stem, bytes(content))
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr(path.stem, bytes(content))
+        else:
+            with open_compressed(scratch, "wb") as file:
+                file.write(content)
 
 
 def open_compressed(path: Path, mode: str) -> Any:

@@ -24,13 +24,14 @@ NUMBER, HOLE, FLAGGED, KEPT, WORD = range(5)
 
 _HOLE = re.compile(
     r"|n/?a|n\.a\.?|<na>|nan|null|none|\\n|[?:]|[-\u2013\u2014]+|\.+|\*+|"
-    r"#(n/a|div/0!|value!|ref!|name\?|num!|null!)",
+    r"#(n/a|div/0!|value!|ref!|name\?|num!|null!)|\(na\)|(?-i:\.[a-z]|\[[cx]\])",
     re.IGNORECASE,
 )
 _COMMON_HOLES = ("", "NA", "N/A", "n/a", "null", "NULL", "?", "-", "..")
 _FLAGGED = re.compile(r"(.+?)(\s+[bcdefinprsu]{1,3}|\s*(?:\([a-z]\)|\[[a-z]\]|\*{1,3}|[†‡#]))")
 _LIMIT = re.compile(
-    r"[<>≤≥]=?\s*(-?[\d.,]+(e[-+]?\d+)?|lo[dq]|m?dl)|bdl|n\.?d\.?|:\s+z", re.IGNORECASE
+    r"[<>≤≥]=?\s*(-?[\d.,]+(e[-+]?\d+)?|lo[dq]|m?dl)|bdl|n\.?d\.?|:\s+z|\(x\)|\[(z|low)\]",
+    re.IGNORECASE,
 )
 
 

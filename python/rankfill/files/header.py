@@ -55,6 +55,7 @@ class Excerpt:
         self.counts = self.filled.sum(axis=1)
         self.first_texts = self.texts[np.arange(len(rows)), self.filled.argmax(axis=1)]
         self.marked = np.array([bool(REMARK.match(text)) for text in self.first_texts])
+        self.keyed = np.array([text.endswith(":") for text in self.first_texts])
         self.fits = np.ones(len(rows), bool)  # in its count of cells, of which R's header lacks one
         if isinstance(sheet, TextSheet):
             self.fits = np.isin(sheet.widths[rows], (sheet.width - 1, sheet.width))
@@ -64,6 +65,10 @@ class Excerpt:
         if sheet.separator == " ":  # where a sentence with a year in it has many cells
             typical &= self.fits
         self.numeric = self.numbers[typical].sum(axis=0) > self.words[typical].sum(axis=0)
+        # Each row's counts, in the columns where numbers belong.
+        numbers, words = (each[:, self.numeric].sum(axis=1) for each in (self.numbers, self.words))
+        self.has_data = numbers > words
+        self.is_wordy = (numbers == 0) & (2 * words >= max(self.numeric.sum(), 1))
         self.used = self.filled[typical].any(axis=0) if typical.any() else self.filled.any(axis=0)
         self.left = int(self.used.argmax())  # the table's first column
 
@@ -71,31 +76,16 @@ class Excerpt:
         return len(self.rows)
 
     @functools.cached_property
-    def has_data(self) -> Array:
-        """The rows with more numbers than words where numbers belong."""
-        numbers, words = (each[:, self.numeric].sum(axis=1) for each in (self.numbers, self.words))
-        return np.asarray(numbers > words)
-
-    @functools.cached_property
     def is_plainly_data(self) -> Array:
         """The rows that cannot be a title such as "Rows: 30": full ones, or any after twenty others."""
-        keyed = np.array([text.endswith(":") for text in self.first_texts])
-        like_data = self.has_data & self.fits & ~keyed
+        like_data = self.has_data & self.fits & ~self.keyed
         full = 2 * self.filled[:, self.used].sum(axis=1) > self.used.sum()
         return np.asarray(like_data & (full | (np.cumsum(like_data) > 20)))
 
-    @functools.cached_property
-    def is_wordy(self) -> Array:
-        """The rows with a word in most columns of numbers, and a number in none."""
-        numbers, words = (each[:, self.numeric].sum(axis=1) for each in (self.numbers, self.words))
-        return np.asarray((numbers == 0) & (2 * words >= max(self.numeric.sum(), 1)))
-
     def lists_years(self, at: int) -> bool:
         """Years in order, which are evenly spaced or else unlike the numbers below them."""
-        years, below = (
-            self.values[at, self.numbers[at]],
-            self.values[at + 1 :][self.numbers[at + 1 :]],
-        )
+        years = self.values[at, self.numbers[at]]
+        below = self.values[at + 1 :][self.numbers[at + 1 :]]
         if len(years) < (2 if self.words[at].any() else 3) or not _are_years(years).all():
             return False
         ordered = abs(np.sign(np.diff(years)).sum()) == len(years) - 1
@@ -111,7 +101,10 @@ def find_header(top: Excerpt) -> int | None:
         if is_names[at] or top.lists_years(at):
             candidates.append(at)
         elif top.is_plainly_data[at]:
-            break
+            # One line of details, such as a station's place, may stand apart above the table.
+            names_follow = not top.counts[at + 1 : at + 2].any() and is_names[at + 2 : at + 3].any()
+            if not (names_follow and top.is_plainly_data[at + 3 :].any()):
+                break
     for preferred in (top.fits, ~top.marked):
         candidates = [at for at in candidates if preferred[at]] or candidates
     if not candidates:
@@ -140,19 +133,15 @@ def _numbers_are_names(top: Excerpt) -> bool:
         return False
     whole = all(re.fullmatch(r"-?\d+", text) for text in top.texts[0, columns])
     rising = len(names) > 1 and bool(np.all(np.diff(names) > 0))
-    scale = (
-        rising and len(names) > 2 and _is_even(names) and not (len(below) and _is_even(below[0]))
-    )
+    climbing = rising and len(names) > 2
+    scale = climbing and _is_even(names) and not (len(below) and _is_even(below[0]))
     fractions_below = bool(np.any(below % 1 > 0))
     if (_KEY.fullmatch(corner) if corner else _has_row_names(top)) and (whole or rising):
         return True
-    if whole and (
-        np.any(top.words[0] & top.numeric) or (scale and len(names) > 3 and fractions_below)
-    ):
+    word_above_numbers = np.any(top.words[0] & top.numeric)
+    if whole and (word_above_numbers or (scale and len(names) > 3 and fractions_below)):
         return True
-    like_the_rest = not (fractions_below or (rising and len(names) > 2)) and _lies_among(
-        names, below
-    )
+    like_the_rest = not (fractions_below or climbing) and _lies_among(names, below)
     if scale or (whole and not like_the_rest):
         raise HeaderError("could be names or data; say which with --header or --no-header")
     return False

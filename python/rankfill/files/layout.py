@@ -36,9 +36,7 @@ def find_table(sheet: Sheet, reading: Reading, long: bool) -> Table:
         _drop_interruptions(sheet, reading, body, empty, header_row, long)
     if not body.any():
         raise ValueError(f"{sheet.path} has no line below its header")
-    names = (
-        sheet.names if header_row is None else [text.strip() for text in sheet.cells(header_row)]
-    )
+    names = sheet.names if header_row is None else list(map(str.strip, sheet.cells(header_row)))
     if isinstance(sheet, TextSheet) and _check_widths(sheet, body, header_row):
         names = ["", *(names or ())]
     indices = _within_margins(sheet, body, names or [])
@@ -93,7 +91,7 @@ def _empty_rows(sheet: Sheet) -> Array:
 def _wanted_rows(sheet: Sheet, reading: Reading, empty: Array) -> Array:
     """From the first row with something in it to the last, less those that the user skips."""
     wanted = np.ones(len(sheet), bool)
-    for span in reading.skip:
+    for span in (*reading.skip, *sheet.annotations):
         wanted &= (sheet.lines < span.start) | (sheet.lines >= span.stop)
     used = wanted & ~empty
     if not used.any():
@@ -133,8 +131,7 @@ def _top(sheet: Sheet, reading: Reading, body: Array, long: bool) -> tuple[int |
 def _count_title_rows(top: Excerpt, lone_words: bool, between_spaces: bool) -> int:
     """The rows that follow may be data with many holes, so only what is plainly apart from them goes."""
     width, first = top.used.sum(), top.filled.argmax(axis=1)
-    keyed = np.array([text.endswith(":") for text in top.first_texts])
-    short = (top.counts < 0.75 * width) | keyed
+    short = (top.counts < 0.75 * width) | top.keyed
     remark = top.marked & ~top.has_data & (top.counts != width)
     loose = (top.counts == 0) | remark | (top.words[np.arange(len(top)), first] & short)
     lone = loose & (top.counts <= 1) & (first <= top.left) & lone_words
@@ -164,10 +161,8 @@ def _drop_notes(sheet: Sheet, reading: Reading, body: Array) -> None:
         return
     for at in range(len(bottom) - int(bottom.has_data[::-1].argmax()), len(bottom)):
         text = bottom.first_texts[at]
-        sentence = bottom.numeric[bottom.left] and bottom.words[at, bottom.left]
-        sentence = sentence and (
-            " " in text or (sheet.separator == " " and bottom.words[at].sum() > 1)
-        )
+        has_spaces = " " in text or (sheet.separator == " " and bottom.words[at].sum() > 1)
+        sentence = has_spaces and bottom.numeric[bottom.left] and bottom.words[at, bottom.left]
         if not text or bottom.marked[at] or _NOTE.match(text) or sentence:
             body[bottom.rows[at] :] = False
             return
@@ -186,8 +181,7 @@ def _drop_interruptions(
         padding = " \t" if sheet.separator == " " else " "
         body[[row for row in spacers if not sheet.written(row).strip(padding)]] = False
     if isinstance(sheet, TextSheet) and sheet.width > 2:
-        for row in np.flatnonzero(body & (sheet.widths == 1)).tolist():
-            body[row] = is_number(sheet.written(row))  # or else it is a heading
+        body[_headings(sheet, reading, body, long)] = False
     header = None if header_row is None else sheet.cells(header_row)
     initials = sheet.initials
     suspects = (initials == ord("#")) | (initials == ord("%")) | (initials == ord("!"))
@@ -198,6 +192,19 @@ def _drop_interruptions(
         may_be_label = any(map(is_number, cells[1:])) and not top.numeric[0] and len(cells[0]) > 1
         if cells == header or (REMARK.match(cells[0]) and not may_be_label):
             body[row] = False
+
+
+def _headings(sheet: TextSheet, reading: Reading, body: Array, long: bool) -> list[int]:
+    """Lines of one cell that is no number. In a table with spaces, any short line of words too."""
+    rows = np.flatnonzero(body & (sheet.widths == 1)).tolist()
+    headings = [row for row in rows if not is_number(sheet.written(row))]
+    if sheet.separator != " " or long:
+        return headings
+    grammar = Grammar(missing=reading.missing)
+    for row in np.flatnonzero(body & (sheet.widths < sheet.width))[:_EXCERPT].tolist():
+        if all(grammar.read_cell(x)[1] == WORD and not is_number(x) for x in sheet.cells(row) if x):
+            headings.append(row)
+    return headings
 
 
 def _check_widths(sheet: TextSheet, body: Array, header_row: int | None) -> bool:

@@ -33,6 +33,8 @@ from rankfill.observations import Axis
 from rankfill.observations.adapters.identifiers import are_unix_times, is_date_name
 from rankfill.observations.adapters.triplets import Triplets
 
+NAME_COLUMNS = "name the columns with --row, --col and --value"
+
 _INTEGER = r"(0|-?[1-9]\d{0,17})(?:\.0+)?"  # so that 007 stays apart from 7
 _SAVED = r"\d\.\d{18}e\+(0\d|1[0-4])"  # as numpy.savetxt writes them
 _FRACTION = r"-?\d+[.,]\d*[1-9]\d*"
@@ -40,9 +42,9 @@ _DATE = r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{4}.*"
 _USUAL = [
     re.compile(f"({names})([ _]?id)?", re.IGNORECASE)
     for names in (
-        "row|user|customer",
-        "col|column|item|movie|film|product",
-        "value|rating|score|stars",
+        "row|user|customer|geo|ref_area",
+        "col|column|item|movie|film|product|time_period",
+        "value|rating|score|stars|obs_value",
     )
 ]
 
@@ -69,15 +71,17 @@ class LongTable:
         return Triplets(rows[0], rows[1], cols[0], cols[1], values).without_holes()
 
     def _checked_values(self) -> Any:
+        contents = self.measured[0]
+        if not (contents.has_numbers or contents.holes.any()):
+            name = self.values.names[0]
+            raise ValueError(f"{self.table.path}: column {name!r} holds no number; {NAME_COLUMNS}")
         measurements.refuse_faults(self.values, self.measured, wide=False)
-        return self.measured[0].values
+        return contents.values
 
     def _encode(self, index: int) -> tuple[Axis, Array]:
         table, noun = self.table, ("row", "column")[index]
-        name, column = (
-            table.names[index] if len(set(table.names)) == 3 else noun,
-            table.columns[index],
-        )
+        name = table.names[index] if len(set(table.names)) == 3 else noun
+        column = table.columns[index]
         if column.type == pa.int64() and not column.null_count:
             return Axis.encode(noun, pd.Series(np.asarray(column), name=name, copy=False))
         labels, codes = _coded_labels(table, index)
@@ -108,7 +112,7 @@ def choose_columns(table: Table, names: Sequence[str | None]) -> list[int]:
             if name is None and matches(tops[index], _FRACTION).any():
                 raise ValueError(
                     f"{table.path}: column {table.names[index]!r} holds fractions, which look more like "
-                    "values than labels; name the columns with --row, --col and --value"
+                    f"values than labels; {NAME_COLUMNS}"
                 )
         indices.append(_first_that_is_no_time(table, left) if named[2] is None else named[2])
     if len(set(indices)) < len(indices):
@@ -120,8 +124,8 @@ def _first_that_is_no_time(table: Table, indices: list[int]) -> int:
     for index in indices:
         top = table.columns[index][:200]
         values = Grammar().read(top if is_numeric(top) else as_texts(top)).values
-        dated = is_date_name(table.names[index]) or matches(trimmed(top), _DATE).any()
-        if not (dated or are_unix_times(values)):
+        is_named_so = is_date_name(table.names[index]) or table.names[index].lower() == "year"
+        if not (is_named_so or matches(trimmed(top), _DATE).any() or are_unix_times(values)):
             return index
     name = table.names[indices[0]]
     raise ValueError(
@@ -145,9 +149,7 @@ def _warn_of_lookalikes(axis: Axis) -> None:
 def read_pairs(table: Table, names: Sequence[str | None], axes: Sequence[Axis]) -> list[Any]:
     """The row and column labels of each line, in the types that a fit's `axes` use."""
     coded = (_coded_labels(table, index) for index in choose_columns(table, names))
-    return [
-        as_labels(labels, axis)[codes] for (labels, codes), axis in zip(coded, axes, strict=True)
-    ]
+    return [as_labels(own, axis)[codes] for (own, codes), axis in zip(coded, axes, strict=True)]
 
 
 def starts_with_labels(table: Table, axes: Sequence[Axis]) -> bool:
@@ -178,12 +180,11 @@ def _coded_labels(table: Table, index: int) -> tuple[pd.Index[Any], Array]:
 def _integers(texts: Column) -> pd.Index[Any] | None:
     if matches(texts, _INTEGER).all():
         values = np.asarray(pc.replace_substring_regex(texts, r"\.0+$", "").cast(pa.int64()))
-    elif not matches(texts, _SAVED).all() or np.any(
-        (values := np.asarray(texts.cast(pa.float64()))) % 1
-    ):
+    elif matches(texts, _SAVED).all():
+        values = np.asarray(texts.cast(pa.float64()))
+    else:
         return None
-    labels: pd.Index[Any] = pd.Index(values.astype(np.int64))
-    return labels
+    return None if np.any(values % 1) else pd.Index(values.astype(np.int64))
 
 
 def _composed(labels: Sequence[Any]) -> list[str]:
@@ -194,13 +195,11 @@ def as_labels(given: pd.Index[Any], axis: Axis) -> pd.Index[Any]:
     """Labels from a file or the command line, in the type of the labels of `axis`."""
     texts = _composed(given.tolist())
     if axis.labels is not None and axis.labels.dtype.kind == "O":
-        own = dict(
-            zip(_composed(axis.labels.tolist()), map(str, axis.labels.tolist()), strict=True)
-        )
-        own = {
-            guarded(text): label for text, label in own.items()
-        } | own  # as our own files have them
-        return pd.Index([own.get(text, text) for text in texts])
+        labels = list(map(str, axis.labels.tolist()))
+        plain = dict(zip(_composed(labels), labels, strict=True))
+        as_we_write_them = {guarded(text): label for text, label in plain.items()}
+        spellings = as_we_write_them | plain
+        return pd.Index([spellings.get(text, text) for text in texts])
     if axis.labels is not None and axis.labels.dtype.kind not in "iu":
         return pd.Index(texts).astype(axis.labels.dtype)
     integers = _integers(text_column(texts))

@@ -21,6 +21,7 @@ TEXT, CODES, MARGIN, NO_VALUE = "text", "codes", "margin", "no value"
 
 _AMOUNT = re.compile(r"[-+~$€£]*\s*\d+([ ,.']\d{3})*([.,]\d+)?\s*([%$€£]|[^\W\d]{1,3})?")
 _CODE = re.compile(r".*\d.*|[A-Z]{1,3}|[a-z]{1,2}")
+_LIST = re.compile(r"[\d.]+(;[\d.]+)+")  # as of the peptides in a group of proteins
 _PERIOD = re.compile(r"(19|20)\d\d\b|(19|20)\d\d[QMSW]")
 
 
@@ -39,8 +40,8 @@ def _is_text(table: Table, column: Column) -> bool:
         return not is_numeric(column)
     if len(column) < 10_000:  # a longer one is judged by a sample, since words are read one by one
         return False
-    kinds = (table.grammar.read_cell(text)[1] for text in sample(column, 1000))
-    return all(kind in (WORD, HOLE) for kind in kinds) and len(set(sample(column, 1000))) > 100
+    texts = set(sample(column, 1000))
+    return len(texts) > 100 and all(table.grammar.read_cell(x)[1] in (WORD, HOLE) for x in texts)
 
 
 def _doubt_frequent_flags(table: Table, columns: dict[int, Contents]) -> None:
@@ -87,6 +88,8 @@ def _why_not(
     if table.names[index] == "" and 2 * len(numbers) < len(column):  # with notes in it
         return MARGIN
     if words.total() > len(numbers) and len(words) > 1:
+        return TEXT
+    if words.total() > 1 and all(map(_LIST.fullmatch, words)):
         return TEXT
     if np.any(numbers % 1):
         return ""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,14 +47,11 @@ def on_remarks(table: Table) -> Iterator[Note]:
     if not table.remarks:
         return
     lines = table.sheet.lines[list(table.remarks)].tolist()
-    runs = (
-        [line for _, line in run] for _, run in groupby(enumerate(lines), lambda x: x[1] - x[0])
-    )
+    runs = np.split(lines, np.flatnonzero(np.diff(lines) > 1) + 1)
     spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs]
     noun = "lines" if len(lines) > 1 else "line"
-    yield Note(
-        f"not data (titles, units, remarks or totals): {noun} {listing(spans)}", {"not_data": lines}
-    )
+    line = f"not data (titles, units, remarks or totals): {noun} {listing(spans)}"
+    yield Note(line, {"not_data": lines})
 
 
 def _on_marks(table: Table, columns: Mapping[int, Contents]) -> Iterator[Note]:
@@ -70,8 +66,5 @@ def _on_marks(table: Table, columns: Mapping[int, Contents]) -> Iterator[Note]:
         ("neither fitted nor filled", "not_fitted", kept),
     ):
         if counts:
-            cells = [
-                f"{text} ({count:,} cell{'s' * (count > 1)})"
-                for text, count in counts.most_common()
-            ]
+            cells = [f"{text} ({n:,} cell{'s' * (n > 1)})" for text, n in counts.most_common()]
             yield Note(f"{heading}: {listing(cells)}", {key: dict(counts)})

@@ -15,30 +15,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankfill import checks
-from rankfill.atomic import replacing
 from rankfill.checks import Array
 from rankfill.files import formats, parquet, workbook
-from rankfill.files.cells import Column, as_texts, column_of, is_numeric, joined, matches, text_of
+from rankfill.files.cells import (
+    Column,
+    as_texts,
+    column_of,
+    is_numeric,
+    joined,
+    matches,
+    text_column,
+    text_of,
+)
 from rankfill.files.grammar import WORD, Grammar, is_number
 
 _FOREIGN = re.compile(r"\.(json|html|xml|mat|h5|hdf5|feather|pkl|png|pdf|rf)")
 _PLAIN_LABEL = re.compile(r"@[\w.-]*|[-+=\s]*")
 
 
-def kind_of(path: Path | None) -> str:
-    """No path means text on standard output."""
-    return "text" if path is None else formats.kind(path)
-
-
 def check_output(path: Path) -> None:
     kind, ending = formats.kind(path), formats.ending(path)
     may_be_compressed = kind == "text" or (kind == "mtx" and path.suffix.lower() in (".gz", ".bz2"))
-    only_read = kind == "workbook" and ending != ".xlsx"
-    if (
-        _FOREIGN.fullmatch(ending)
-        or only_read
-        or (formats.is_compressed(path) and not may_be_compressed)
-    ):
+    is_foreign = _FOREIGN.fullmatch(ending) or (kind == "workbook" and ending != ".xlsx")
+    if is_foreign or (formats.is_compressed(path) and not may_be_compressed):
         raise ValueError(
             f"cannot write {path}: the output is .csv or .tsv, perhaps compressed, or .xlsx, .parquet, "
             ".mtx, .npy or .npz"
@@ -64,11 +63,10 @@ def separator_for(path: Path | None, own: str | None = None, own_ending: str = "
 
 def write_matrix(matrix: Any, rows: Any, cols: Any, path: Path | None) -> None:
     """With labels for its rows and columns, where it has them and the format can hold them."""
-    if path is not None and formats.kind(path) in formats.ARRAYS:
+    if path is not None and formats.is_array(path):
         from rankfill.files.arrays import write_array
 
-        with replacing(path) as scratch:
-            write_array(matrix, scratch)
+        write_array(matrix, path)
         return
     columns, header = list(matrix.T), None if cols is None else list(cols)
     if rows is not None:
@@ -79,26 +77,20 @@ def write_matrix(matrix: Any, rows: Any, cols: Any, path: Path | None) -> None:
 
 def write_columns(values: Sequence[Any], header: list[Any] | None, path: Path | None) -> None:
     """A new table, from arrays of labels or numbers."""
-    columns, kind = [column_of(each) for each in values], kind_of(path)
+    columns, kind = [column_of(each) for each in values], formats.kind(path)
     if path is None or kind == "text":
         separator, guard = separator_for(path), path is not None
         lines = lines_of(columns, separator, guard)
         above = [] if header is None else [line_of(header, separator, guard)]
         write_text("\n".join([*above, *lines, ""]).encode(), path)
-    elif kind in formats.ARRAYS:
-        write_numbers(
-            [np.asarray(each) for each in columns if is_numeric(each)], len(columns), path
-        )
+    elif formats.is_array(path):
+        write_numbers([each for each in columns if is_numeric(each)], len(columns), path)
     elif kind == "workbook":
         rows = zip(*(column.to_pylist() for column in columns), strict=True)
-        with replacing(path) as scratch:
-            workbook.write_workbook(
-                {"Sheet1": itertools.chain([header] if header else [], rows)}, scratch
-            )
+        workbook.write_workbook({"Sheet1": itertools.chain([header] if header else [], rows)}, path)
     else:
         names = [text_of(name) for name in header or range(1, len(columns) + 1)]
-        with replacing(path) as scratch:
-            parquet.write_parquet(pa.table(columns, names), scratch)
+        parquet.write_parquet(pa.table(columns, names), path)
 
 
 def write_numbers(columns: Sequence[Any], width: int, path: Path) -> None:
@@ -115,10 +107,7 @@ def write_text(utf8: Any, path: Path | None, encoding: str = "utf-8") -> None:
         text = str(utf8, "utf-8")
         sys.stdout.write(text if text.endswith(("\n", "\r")) else text + "\n")
         return
-    with replacing(path) as scratch:
-        formats.write_bytes(
-            scratch, utf8 if encoding == "utf-8" else str(utf8, "utf-8").encode(encoding)
-        )
+    formats.write_bytes(path, utf8 if encoding == "utf-8" else str(utf8, "utf-8").encode(encoding))
 
 
 def lines_of(columns: Sequence[Column], separator: str, guard: bool) -> list[str]:
@@ -128,7 +117,7 @@ def lines_of(columns: Sequence[Column], separator: str, guard: bool) -> list[str
 
 
 def line_of(cells: Sequence[Any], separator: str, guard: bool) -> str:
-    texts = pa.chunked_array([[text_of(cell) for cell in cells]], pa.string())
+    texts = text_column([text_of(cell) for cell in cells])
     return separator.join(_as_cells(texts, separator, guard).to_pylist())
 
 
@@ -137,7 +126,7 @@ def _as_cells(column: Column, separator: str, guard: bool) -> Column:
     if is_numeric(column):
         return texts
     if guard and matches(texts, r"(?s)\s*[-+=@].*").any():
-        texts = pa.chunked_array([[guarded(text) for text in texts.to_pylist()]])
+        texts = text_column([guarded(text) for text in texts.to_pylist()])
     return quoted(texts, np.asarray(pc.match_substring_regex(texts, rf'["\r\n]|\Q{separator}\E')))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from rankfill.atomic import replacing
 from rankfill.checks import Array
 from rankfill.files import formats
 from rankfill.files.cells import Column, column_of, replaced
@@ -71,7 +72,8 @@ def write_parquet(table: pa.Table, path: Path) -> None:
     from pyarrow import parquet
 
     check_names(table.column_names)
-    parquet.write_table(table, path)
+    with replacing(path) as scratch:
+        parquet.write_table(table, scratch)
 
 
 def check_names(names: Sequence[str]) -> None:

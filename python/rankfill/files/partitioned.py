@@ -33,17 +33,15 @@ def open_on_cluster(
         frame = dask.dataframe.read_parquet(path.resolve(), index=False)
     if not all(names) and any(each.is_dir() for each in path.glob("*=*")):
         raise ValueError(
-            f"{path} is partitioned by a column, which loses the columns' order; name them with "
-            "--row, --col and --value"
+            f"{path} is partitioned by a column, which loses the columns' order; {long.NAME_COLUMNS}"
         )
     with Client(address) as client:
         tops = (part.head(200).compute() for part in frame.to_delayed())
         top = next((each for each in tops if len(each)), None)
         if top is None:
             raise ValueError(f"{path} is empty")
-        head = tables.table_in(
-            TypedSheet(path, pa.Table.from_pandas(top, preserve_index=False)), reading
-        )
+        sheet = TypedSheet(path, pa.Table.from_pandas(top, preserve_index=False))
+        head = tables.table_in(sheet, reading)
         row, col, value = (frame.columns[index] for index in long.choose_columns(head, names))
         if reading.missing:
             codes = Grammar(missing=reading.missing).missing_numbers
@@ -53,6 +51,5 @@ def open_on_cluster(
 
 def _without_codes(values: pd.Series[Any], codes: list[float]) -> pd.Series[Any]:
     """A single-precision cell holds a code only roughly."""
-    return values.mask(
-        values.isin(np.array(codes, np.float32 if values.dtype == np.float32 else float))
-    )
+    precision = np.float32 if values.dtype == np.float32 else float
+    return values.mask(values.isin(np.array(codes, precision)))

@@ -27,6 +27,7 @@ class Sheet:
     names: list[str] | None = None  # of the columns, if the file gives them apart from its rows
     index_columns = 0  # how many of the first columns the file declares to be row labels
     first_row = 0  # those above it are known to be no part of the table
+    annotations: Sequence[range] = ()  # lines further down that the file declares to be no data
     separator: str | None = None
     decimal: str | None = None  # where the cells need not be searched for it
 

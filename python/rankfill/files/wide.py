@@ -14,7 +14,7 @@ from rankfill.checks import Array
 from rankfill.files import formats, layout, measurements, output, precision
 from rankfill.files.cells import distinct, text_column, trimmed
 from rankfill.files.filled import Edit, Filled
-from rankfill.files.grammar import FLAGGED, NUMBER, Contents, flag_of, is_number
+from rankfill.files.grammar import FLAGGED, NUMBER, flag_of, is_number
 from rankfill.files.long import labels_of
 from rankfill.files.measurements import NO_VALUE, TEXT
 from rankfill.files.sheet import Table
@@ -54,7 +54,9 @@ class WideTable:
         if self.label_index is not None:
             reasons[self.label_index] = LABELS
         if not columns:
-            reasons |= _identifiers(table, {i: contents[i] for i in indices if i not in reasons})
+            left = [index for index in indices if index not in reasons]
+            names, values = [table.names[i] for i in left], [contents[i].values for i in left]
+            reasons |= {left[at]: kind for at, kind in find_identifiers(names, values).items()}
         self.reasons = dict(sorted(reasons.items()))
         self.measured = {index: contents[index] for index in indices if index not in reasons}
 
@@ -78,11 +80,7 @@ class WideTable:
         """With holes, a table that looks like one observation a line may be what it seems, or not."""
         table, width = self.table, len(self.table.names)
         value_columns = [index for index in range(2, width) if self.reasons.get(index) != TEXT]
-        if (
-            width > 6
-            or not value_columns
-            or not (self._may_be_labels(0) and self._may_be_labels(1))
-        ):
+        if width > 6 or not value_columns or not all(map(self._may_be_labels, (0, 1))):
             return
         first, second = (trimmed(column[:100_000]).to_pandas() for column in table.columns[:2])
         without_holes = pd.DataFrame({0: first, 1: second} | dict.fromkeys(range(2, width), 0.0))
@@ -107,7 +105,7 @@ class WideTable:
             np.flatnonzero(contents.holes & ~np.isnan(estimates))
             for contents, estimates in zip(self.measured.values(), matrix.T, strict=True)
         ]
-        if path is not None and formats.kind(path) in formats.ARRAYS:
+        if path is not None and formats.is_array(path):
             columns = [contents.values.copy() for contents in self.measured.values()]
             for column, rows, estimates in zip(columns, holes, matrix.T, strict=True):
                 column[rows] = estimates[rows] if digits is None else estimates[rows].round(digits)
@@ -117,12 +115,12 @@ class WideTable:
                 index: self._fills(index, rows, estimates[rows], digits)
                 for index, rows, estimates in zip(self.measured, holes, matrix.T, strict=True)
             }
-            Filled(self.table, edits, self.table.grammar.decimal).write(path)
+            Filled(self.table, edits).write(path)
         return sum(map(len, holes))
 
     def write_approximation(self, matrix: Array, path: Path) -> None:
         """Every measured cell gets a new value, which is not rounded."""
-        if formats.kind(path) in formats.ARRAYS:
+        if formats.is_array(path):
             self._write_numbers(list(matrix.T), path)
             return
         rows, mark = np.arange(len(matrix)), self.table.grammar.decimal
@@ -130,7 +128,7 @@ class WideTable:
             index: Edit(rows, text_column(precision.spelled(values, None, mark)))
             for index, values in zip(self.measured, matrix.T, strict=True)
         }
-        Filled(self.table, edits, mark).write(path)
+        Filled(self.table, edits).write(path)
 
     def _fills(self, index: int, rows: Array, estimates: Array, digits: int | None) -> Edit:
         table, mark, padding = self.table, self.table.grammar.decimal, 0
@@ -148,30 +146,17 @@ class WideTable:
 
     def _write_numbers(self, columns: list[Any], path: Path) -> None:
         """A column with no value keeps its place."""
-        empty = {
-            i: np.full(len(self.table), np.nan)
-            for i, why in self.reasons.items()
-            if why == NO_VALUE
-        }
+        holes = np.full(len(self.table), np.nan)
+        empty = {index: holes for index, why in self.reasons.items() if why == NO_VALUE}
         placed = empty | dict(zip(self.measured, columns, strict=True))
         output.write_numbers([placed[i] for i in sorted(placed)], len(self.table.names), path)
 
     def _row_names(self, not_numbers: dict[int, str]) -> int | None:
         """A first column of distinct labels: text, or unnamed, or an index, or alone in having a name."""
         table, (first, *others) = self.table, self.table.names
-        crossed = (
-            table.header
-            and len(others) > 1
-            and not is_number(first)
-            and all(map(is_number, others))
-        )
+        others_are_numbers = len(others) > 1 and all(map(is_number, others))
+        crossed = table.header and others_are_numbers and not is_number(first)
         if not (0 in not_numbers or first == "" or table.sheet.index_columns or crossed):
             return None
         texts, _ = distinct(trimmed(table.columns[0]))
         return 0 if len(texts) == len(table) and texts.index("").as_py() < 0 else None
-
-
-def _identifiers(table: Table, columns: dict[int, Contents]) -> dict[int, str]:
-    indices = list(columns)
-    names, values = [table.names[i] for i in indices], [columns[i].values for i in indices]
-    return {indices[at]: kind for at, kind in find_identifiers(names, values).items()}

@@ -24,9 +24,7 @@ from rankfill.files.grammar import is_number
 from rankfill.files.sheet import Sheet
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
-_FIRST_DAY = datetime.date(
-    1900, 3, 1
-).toordinal()  # before it, spreadsheets disagree or have no dates
+_FIRST_DAY = datetime.date(1900, 3, 1).toordinal()  # before it, spreadsheets disagree
 
 
 class WorkbookSheet(Sheet):
@@ -45,26 +43,15 @@ class WorkbookSheet(Sheet):
         # Numbers that were typed as text may have a decimal comma. The others are then spelled alike.
         typed_as_text = (text_column([x for x in cells if isinstance(x, str)]) for cells in columns)
         self.decimal = mark = reading.decimal or decimal_mark(typed_as_text, None)
-        self.columns = [
-            text_column(
-                [
-                    text_of(x).replace(".", mark) if isinstance(x, float) else text_of(x)
-                    for x in cells
-                ]
-            )
-            for cells in columns
-        ]
+        self.columns = [text_column([_spelled(cell, mark) for cell in cells]) for cells in columns]
 
     def _choose(self, name: str | None) -> str:
         titles = [title for title in self.book if name in (None, title)]
         if len(titles) > 1:
             titles = [title for title in titles if _has_numbers(self.book[title])]
         if len(titles) != 1:
-            problem = (
-                f"no sheet named {name!r}"
-                if name
-                else f"{len(titles)} sheets with a table of numbers"
-            )
+            count = f"{len(titles)} sheets with a table of numbers"
+            problem = f"no sheet named {name!r}" if name else count
             raise ValueError(
                 f"{self.path} has {problem}; choose one with --sheet: {', '.join(self.book)}"
             )
@@ -79,6 +66,10 @@ def _read_book(path: Path) -> dict[str, Array]:
             path, None, header=None, dtype=object, na_filter=False, engine="calamine"
         )
     return {str(title): cells.to_numpy(object) for title, cells in book.items()}
+
+
+def _spelled(cell: Any, decimal: str) -> str:
+    return text_of(cell).replace(".", decimal) if isinstance(cell, float) else text_of(cell)
 
 
 def _has_numbers(cells: Array) -> bool:
@@ -107,7 +98,7 @@ def write_workbook(sheets: Mapping[str, Iterable[Sequence[Any]]], path: Path) ->
                 check_size(i + 1, len(row))
                 for j, cell in enumerate(row):
                     _write_cell(sheet, i, j, cell, styles)
-    path.write_bytes(content.getvalue())
+    formats.write_bytes(path, content.getvalue())
 
 
 def _write_cell(sheet: Any, i: int, j: int, cell: Any, styles: dict[str, Any]) -> None:
@@ -144,8 +135,5 @@ def _date_style(cell: Any) -> str | None:
         return "span" if cell.days >= 0 else None
     if not isinstance(cell, datetime.date) or cell.toordinal() < _FIRST_DAY:
         return None
-    return (
-        "moment"
-        if isinstance(cell, datetime.datetime) and cell.time() != datetime.time()
-        else "day"
-    )
+    has_time = isinstance(cell, datetime.datetime) and cell.time() != datetime.time()
+    return "moment" if has_time else "day"
