@@ -13,6 +13,7 @@ void bind_indexes(py::module_& m);
 void bind_entries(py::module_& m);
 void bind_dense(py::module_& m);
 void bind_images(py::module_& m);
+void bind_tables(py::module_& m);
 }  // namespace rankfill
 
 PYBIND11_MODULE(RANKFILL_MODULE, m) {
@@ -45,4 +46,5 @@ PYBIND11_MODULE(RANKFILL_MODULE, m) {
   bind_entries(m);
   bind_dense(m);
   bind_images(m);
+  bind_tables(m);
 }

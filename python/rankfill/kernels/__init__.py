@@ -50,6 +50,8 @@ from rankfill.kernels.sparse.sampled import (
 from rankfill.kernels.sparse.select import draw_entries, fingerprint, select_entries
 from rankfill.kernels.sparse.sgd import SgdSide, sgd_epoch, split_rows
 from rankfill.kernels.svd import Callbacks, Operator, Sparse, Svd, threshold, truncated_svd
+from rankfill.kernels.tables.condition import condition_rows
+from rankfill.kernels.tables.forest import find_leaves, grow_trees, sum_leaf_means
 
 __all__ = [
     "Callbacks",
@@ -68,6 +70,7 @@ __all__ = [
     "column_moments",
     "combine_values",
     "convert",
+"condition_rows","find_leaves","grow_trees","sum_leaf_means",
     "correlate",
     "csr_of_cells",
     "draw_entries",

@@ -5,6 +5,10 @@ from rankfill.kernels import add_product as add_product
 from rankfill.kernels import build_csr as build_csr
 from rankfill.kernels import column_moments as column_moments
 from rankfill.kernels import combine_values as combine_values
+from rankfill.kernels import condition_rows as condition_rows
+from rankfill.kernels import find_leaves as find_leaves
+from rankfill.kernels import grow_trees as grow_trees
+from rankfill.kernels import sum_leaf_means as sum_leaf_means
 from rankfill.kernels import convert as convert
 from rankfill.kernels import correlate as correlate
 from rankfill.kernels import csr_of_cells as csr_of_cells

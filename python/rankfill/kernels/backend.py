@@ -127,10 +127,11 @@ def kernel(twin: Callable[P, R]) -> Callable[P, R]:
 
 
 def side_by_side(call: Callable[..., R], *arguments: Iterable[Any], size: int) -> list[R]:
-    """`map` on threads, for NumPy work on so many items that releases the GIL."""
-    if size < 100_000 or thread_count() == 1:
+    """`map` on threads, for work on so many items that releases the GIL. Its kernels run serially."""
+    module, count = _active.get() or _choose(None, None)
+    if size < 100_000 or count == 1:
         return list(map(call, *arguments))
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(thread_count()) as pool:
+    with ThreadPoolExecutor(count, initializer=_active.set, initargs=[_Backend(module, 1)]) as pool:
         return list(pool.map(call, *arguments))
