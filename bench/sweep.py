@@ -56,7 +56,7 @@ class Problem(NamedTuple):
     holes: str  # "scattered", "block", or "informative": high values are seen more
 
     @classmethod
-    def numbered(cls, seed: int) -> "Problem":
+    def numbered(cls, seed: int) -> Problem:
         rng = np.random.default_rng([0, seed])
 
         def pick(*options):

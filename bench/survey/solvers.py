@@ -147,7 +147,7 @@ def block(size, peers, name):
     left, right = (inputs.generator().normal(size=(side, 33)).astype("f") for side in data.shape)
 
     def solve_each():
-        for row in map(slice, csr.indptr, csr.indptr[1:]):
+        for row in map(slice, csr.indptr[:-1], csr.indptr[1:], strict=True):
             v = right[csr.indices[row]]
             np.linalg.solve(v.T @ v + np.eye(33, dtype="f"), v.T @ csr.data[row])
 

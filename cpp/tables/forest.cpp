@@ -7,7 +7,7 @@
 namespace rankfill {
 namespace {
 
-constexpr Size kGroup = 16;  // features are padded to a multiple of this, so no loop has a rest
+constexpr Size kBatch = 16;  // features are padded to a multiple of this, so no loop has a rest
 constexpr int kAttempts = 3;
 
 struct Node {
@@ -20,7 +20,7 @@ class TreeGrower {
              Size least_leaf)
       : bins_(bins.data()),
         features_(features),
-        width_(ceil_div(features, kGroup) * kGroup),
+        width_(ceil_div(features, kBatch) * kBatch),
         least_leaf_(least_leaf),
         targets_(targets),
         thresholds_(width_),
@@ -108,19 +108,19 @@ class TreeGrower {
     std::int32_t* __restrict counts = counts_.data();
     std::int32_t* __restrict sums = sums_.data();
     const std::int32_t* __restrict thresholds = thresholds_.data();
-    for (Size first = 0; first < width_; first += kGroup) {
-      std::int32_t count[kGroup] = {}, sum[kGroup] = {};
+    for (Size first = 0; first < width_; first += kBatch) {
+      std::int32_t count[kBatch] = {}, sum[kBatch] = {};
       for (Size row = begin; row < at; ++row) {
         const std::uint8_t* bins = bins_of(row) + first;
         const std::int32_t value = targets_.values[rows_[row]];
 #pragma omp simd
-        for (Size f = 0; f < kGroup; ++f) {
+        for (Size f = 0; f < kBatch; ++f) {
           const std::int32_t above = -std::int32_t(bins[f] > thresholds[first + f]);
           count[f] -= above;
           sum[f] += above & value;
         }
       }
-      for (Size f = 0; f < kGroup; ++f) counts[first + f] += count[f], sums[first + f] = sum[f];
+      for (Size f = 0; f < kBatch; ++f) counts[first + f] += count[f], sums[first + f] = sum[f];
     }
     for (Size f = 0; f < width_; ++f) {
       const double right = sums[f], left = total - right;
@@ -155,7 +155,7 @@ class TreeGrower {
 
 void grow_trees(View<std::uint8_t> bins, const TreeTargets& targets, View<bool> grown_on,
                 Size least_leaf, std::uint64_t seed, const Trees& trees, View<double> gains) {
-  const Size width = ceil_div(bins.cols, kGroup) * kGroup;
+  const Size width = ceil_div(bins.cols, kBatch) * kBatch;
   std::vector<std::uint8_t> padded(bins.rows * width);
   copy(bins, View<std::uint8_t>{padded.data(), bins.rows, width, width});
   parallel_for(
@@ -171,7 +171,8 @@ void find_leaves(const Trees& trees, View<std::uint8_t> bins, View<std::uint16_t
   parallel_ranges(bins.rows, kRows, [&](Size begin, Size end) {
     std::uint16_t moving[kRows];
     for (Size tree = 0; tree < leaves.rows; ++tree) {
-      const std::uint16_t *features = trees.features.row(tree), *children = trees.children.row(tree),
+      const std::uint16_t *features = trees.features.row(tree),
+                          *children = trees.children.row(tree),
                           *thresholds = trees.thresholds.row(tree);
       std::uint16_t* nodes = leaves.row(tree) + begin;
       for (Size i = 0; i < end - begin; ++i) nodes[i] = 0, moving[i] = std::uint16_t(i);
@@ -190,7 +191,7 @@ void find_leaves(const Trees& trees, View<std::uint8_t> bins, View<std::uint16_t
 }
 
 void sum_leaf_means(View<std::uint16_t> members, View<float> values, View<std::uint16_t> leaves,
-                View<bool> left_out, View<float> out) {
+                    View<bool> left_out, View<float> out) {
   const Size width = values.cols;
   std::vector<float> sums, counts;
   for (Size tree = 0; tree < members.rows; ++tree) {

@@ -28,6 +28,6 @@ void find_leaves(const Trees& trees, View<std::uint8_t> bins, View<std::uint16_t
 
 // `left_out` may be a view of nothing. `out` comes zeroed.
 void sum_leaf_means(View<std::uint16_t> members, View<float> values, View<std::uint16_t> leaves,
-                View<bool> left_out, View<float> out);
+                    View<bool> left_out, View<float> out);
 
 }  // namespace rankfill

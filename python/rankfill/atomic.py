@@ -1,7 +1,5 @@
 """Writing a file so that a failure leaves an earlier one whole."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """The limits that Linux's control groups put on this process."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -35,7 +33,7 @@ def _settings(controller: str, v1: Sequence[str], v2: Sequence[str]) -> Iterator
                 numbers = [
                     int(word) for name in names for word in (folder / name).read_text().split()
                 ]
-            except (OSError, ValueError):  # no such file, or "max"
+            except OSError, ValueError:  # no such file, or "max"
                 continue
             if numbers:
                 yield numbers

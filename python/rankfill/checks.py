@@ -1,23 +1,21 @@
 """Checks of users' arguments, and the library's warnings."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import os
 import sys
 import traceback
 import warnings
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rankfill.limits import MAX_SIDE
 
-Array: TypeAlias = NDArray[Any]
-Shape: TypeAlias = tuple[int, int]
-RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
+type Array = NDArray[Any]
+type Shape = tuple[int, int]
+type RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
 class ConvergenceWarning(UserWarning):

@@ -1,7 +1,5 @@
 """The loop that every solver shares: counting, history, stopping, progress and the report."""
 
-from __future__ import annotations
-
 import math
 import sys
 import time

@@ -4,8 +4,6 @@ LAPACK never looks for signals. So a large call runs on a thread of its own, whi
 If the wait is interrupted, that thread finishes unheard.
 """
 
-from __future__ import annotations
-
 import atexit
 import contextvars
 import functools
@@ -13,18 +11,16 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from rankfill.checks import Array
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 LARGE = 3e7  # cells times the shorter side: about a hundredth of a second
 
 
-def interruptible(factorise: F) -> F:
+def interruptible[F: Callable[..., Any]](factorise: F) -> F:
     @functools.wraps(factorise)
     def call(a: Array, *args: Any, **options: Any) -> Any:
         if a.size * min(a.shape[-2:]) < LARGE:

@@ -1,7 +1,5 @@
 """How large a job may be. Past these limits, or the machine's memory, it is refused before it starts."""
 
-from __future__ import annotations
-
 import functools
 import math
 import os

@@ -239,7 +239,9 @@ def test_all_run_again_in_a_forked_child():
         return [answer(case, case.data) for case in CASES.values()]
 
     expected, context = everything(), multiprocessing.get_context("fork")
-    child = context.Process(target=lambda: list(map(assert_array_equal, everything(), expected)))
+    child = context.Process(
+        target=lambda: list(map(assert_array_equal, everything(), expected, strict=True))
+    )
     child.start()
     child.join(120)
     child.kill()

@@ -75,7 +75,7 @@ def test_a_trend_and_two_tones_come_out_of_noise(rng, count):
     parts = [6 * np.exp(t / count), 3 * np.sin(t / 5), np.cos(t)]
     found = rf.split_signal(sum(parts) + noise)
     assert found.groups == [[0], [1, 2], [3, 4]]
-    assert max(map(error, found.components, parts)) < 0.12
+    assert max(map(error, found.components, parts, strict=True)) < 0.12
     assert rf.split_signal(noise).groups == []
 
 

@@ -7,8 +7,6 @@ examples:
   rankfill complete ratings/ --long --scheduler tcp://127.0.0.1:8786 --save model.rf
 """
 
-from __future__ import annotations
-
 import argparse
 import functools
 import inspect

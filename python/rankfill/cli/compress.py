@@ -5,8 +5,6 @@ examples:
   rankfill compress photo.png --error 0.05 --factors small.npz
 """
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import Any

@@ -5,8 +5,6 @@ examples:
   rankfill diagnose ratings.csv --long --rank 10
 """
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 

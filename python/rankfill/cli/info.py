@@ -5,8 +5,6 @@ examples:
   rankfill info --json
 """
 
-from __future__ import annotations
-
 import argparse
 import platform
 

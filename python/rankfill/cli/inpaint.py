@@ -6,8 +6,6 @@ examples:
   rankfill inpaint photo.png --transparent --method wlmf --rank 20 -o restored.png
 """
 
-from __future__ import annotations
-
 import argparse
 import time
 from pathlib import Path

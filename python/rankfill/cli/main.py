@@ -1,7 +1,5 @@
 """Parses the command line, runs a command, and turns its faults into one line each."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import io

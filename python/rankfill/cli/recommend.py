@@ -5,8 +5,6 @@ examples:
   rankfill recommend model.rf -o everyone.csv
 """
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

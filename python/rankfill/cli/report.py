@@ -1,7 +1,5 @@
 """What a command has to say: as lines for people, or as one JSON object."""
 
-from __future__ import annotations
-
 import json
 import math
 import sys

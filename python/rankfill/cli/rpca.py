@@ -5,8 +5,6 @@ examples:
   rankfill rpca sensors.csv --rank 3 --missing -200 -o clean.csv
 """
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -6,8 +6,6 @@ examples:
   rankfill svd counts.csv --long --holes-are-zero -k 50 --left documents.csv --right words.csv
 """
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Single passes over the entries, for other libraries' solvers."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 

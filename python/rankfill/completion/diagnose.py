@@ -1,7 +1,5 @@
 """Whether the observed entries can determine the holes."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from dataclasses import dataclass

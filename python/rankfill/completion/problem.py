@@ -1,7 +1,5 @@
 """What every completion solver does before and after its loop."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

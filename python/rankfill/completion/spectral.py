@@ -1,7 +1,5 @@
 """What the SVD of the entries, or of a residual, tells a solver before it starts."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import DTypeLike
 

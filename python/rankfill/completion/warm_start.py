@@ -1,7 +1,5 @@
 """The part of an earlier fit that is worth starting from."""
 
-from __future__ import annotations
-
 from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.linalg import LowRank

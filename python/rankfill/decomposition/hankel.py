@@ -1,7 +1,5 @@
 """Splitting a signal by the SVD of its Hankel matrix: singular spectrum analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

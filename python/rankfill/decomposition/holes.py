@@ -1,7 +1,5 @@
 """New samples with holes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

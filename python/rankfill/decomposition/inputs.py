@@ -1,7 +1,5 @@
 """What the decompositions ask of a whole matrix: its precision, layout, scale and lack of holes."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Fisher's linear discriminant analysis."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A matrix of samples by variables, dense or sparse, and the cheapest way to its leading directions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

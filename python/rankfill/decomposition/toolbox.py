@@ -1,7 +1,5 @@
 """What the singular values say of a matrix: its best approximations, its noise, its effective rank."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple, TypedDict, Unpack
 

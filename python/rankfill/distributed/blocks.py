@@ -1,7 +1,5 @@
 """Rows whose blocks lie on Dask workers. A pass sends factors to the blocks, and gets factors back."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import math
@@ -9,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +16,6 @@ from rankfill.distributed import tasks
 from rankfill.distributed.tasks import BlockArgument, Opaque, Pass
 from rankfill.kernels import Csr, Summary
 from rankfill.observations.rows import InOut, PerRow, Rows
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +44,7 @@ class DaskRows(Rows):
             "soft_impute, svd and complete run there, the last without features that add rows or columns"
         )
 
-    def run(self, step: Callable[..., R], *arguments: Any) -> R:
+    def run[R](self, step: Callable[..., R], *arguments: Any) -> R:
         results, changed = zip(*self._client.gather(self._submit(step, arguments)), strict=True)
         targets = (each.items for each in arguments if isinstance(each, InOut))
         for target, *parts in zip((t for t in targets if t is not None), *changed, strict=True):

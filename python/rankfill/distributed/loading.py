@@ -1,7 +1,5 @@
 """Shuffling a Dask DataFrame once into blocks of rows and blocks of columns."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise

@@ -1,10 +1,8 @@
 """What runs on a worker."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +10,6 @@ from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.kernels import Csr
 from rankfill.observations.rows import InOut
-
-R = TypeVar("R")
 
 
 class Opaque:
@@ -40,7 +36,7 @@ class Pass(NamedTuple):
     blocks: int  # on each worker
 
 
-def on_worker_threads(
+def on_worker_threads[R](
     call: Callable[..., R], *arguments: Any, backend: str | None = None, share: int = 1
 ) -> R:
     """A block's kernels get the threads of its worker, which has `share` blocks to run at once."""

@@ -1,7 +1,5 @@
 """Files that hold a bare matrix: Matrix Market, .npy and SciPy's .npz."""
 
-from __future__ import annotations
-
 import re
 import tempfile
 import warnings

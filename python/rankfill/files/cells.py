@@ -1,10 +1,8 @@
 """Columns of cells, which are Arrow arrays: of text, or typed if they come from Parquet."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +13,7 @@ from numpy.typing import DTypeLike
 from rankfill import kernels
 from rankfill.checks import Array
 
-Column: TypeAlias = Any  # pyarrow.ChunkedArray, which is not typed
+type Column = Any  # pyarrow.ChunkedArray, which is not typed
 
 _NUMERIC = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null
 
@@ -26,7 +24,7 @@ def column_of(values: Any) -> Column:
         values = list(values)
     try:
         return pa.chunked_array([pa.array(values, from_pandas=True)])
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return text_column([text_of(value) or None for value in values])
 
 

@@ -1,7 +1,5 @@
 """Whether a table's numbers have a decimal point or a decimal comma."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Delimited text as a sheet. Arrow does the parsing, once, and every cell stays the text that it was."""
 
-from __future__ import annotations
-
 import codecs
 import mmap
 import re

@@ -1,7 +1,5 @@
 """What the first lines of delimited text show: its remarks, its separator and its width."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Writing a table back with new cells in it, and with all else that its file had."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The kinds of file, by their names; their compression; and what a user may say about one."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import lzma
@@ -92,7 +90,7 @@ def parsing(path: Path, what: str) -> Iterator[None]:
         raise ValueError(f"{path} is empty")
     try:
         yield
-    except (MemoryError, PermissionError, ModuleNotFoundError):
+    except MemoryError, PermissionError, ModuleNotFoundError:
         raise
     except Exception as error:
         cause = str(error).strip() or type(error).__name__

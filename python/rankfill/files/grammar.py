@@ -1,7 +1,5 @@
 """What a cell holds: a number, a hole, a flagged number, a limit or a word."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

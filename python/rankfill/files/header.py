@@ -1,7 +1,5 @@
 """What a few rows of a sheet hold, and which of them names the columns."""
 
-from __future__ import annotations
-
 import functools
 import re
 

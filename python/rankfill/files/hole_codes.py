@@ -1,7 +1,5 @@
 """Numbers such as -999, which stand for holes and would spoil a fit as measurements."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Image files, through Pillow, and the pixels that they mark as missing."""
 
-from __future__ import annotations
-
 import io
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Where the table is among a sheet's cells: below any title, above any notes, within empty margins."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Files with one observation a line."""
 
-from __future__ import annotations
-
 import operator
 import re
 import unicodedata

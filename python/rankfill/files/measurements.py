@@ -1,7 +1,5 @@
 """Which columns of a table hold measurements, and the cells in them that stop a fit."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections import Counter

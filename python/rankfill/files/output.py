@@ -1,7 +1,5 @@
 """Writing a result in the format that a file's name asks for, so that a failure leaves an old one whole."""
 
-from __future__ import annotations
-
 import importlib
 import itertools
 import re

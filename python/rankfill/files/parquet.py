@@ -1,7 +1,5 @@
 """Parquet, and other tables whose columns have types."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -88,5 +86,5 @@ def with_numbers(column: Column, rows: Array, numbers: Column) -> Column:
     """With `numbers`, which are text, in these rows. The type stays if it can hold them."""
     try:
         return replaced(column, rows, numbers.cast(column.type))
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         return replaced(column.cast(pa.float64()), rows, numbers.cast(pa.float64()))

@@ -1,7 +1,5 @@
 """A folder of Parquet files, which Dask workers read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Writing an estimate as precisely as the rest of its column is written."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable

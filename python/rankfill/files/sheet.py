@@ -1,7 +1,5 @@
 """All the cells of a file, and the table among them."""
 
-from __future__ import annotations
-
 import fnmatch
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

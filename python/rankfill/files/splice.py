@@ -1,7 +1,5 @@
 """New cells in delimited text, with every other byte as it was."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Opening a table, whatever its kind of file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A table with holes: the matrix in its measured columns, and the way back from a completed one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Workbooks: calamine reads them, and XlsxWriter writes them."""
 
-from __future__ import annotations
-
 import datetime
 import importlib
 import io

@@ -6,16 +6,15 @@ from rankfill.kernels import build_csr as build_csr
 from rankfill.kernels import column_moments as column_moments
 from rankfill.kernels import combine_values as combine_values
 from rankfill.kernels import condition_rows as condition_rows
-from rankfill.kernels import find_leaves as find_leaves
-from rankfill.kernels import grow_trees as grow_trees
-from rankfill.kernels import sum_leaf_means as sum_leaf_means
 from rankfill.kernels import convert as convert
 from rankfill.kernels import correlate as correlate
 from rankfill.kernels import csr_of_cells as csr_of_cells
 from rankfill.kernels import draw_entries as draw_entries
 from rankfill.kernels import encode_keys as encode_keys
 from rankfill.kernels import expand as expand
+from rankfill.kernels import find_leaves as find_leaves
 from rankfill.kernels import fingerprint as fingerprint
+from rankfill.kernels import grow_trees as grow_trees
 from rankfill.kernels import has_padded_number as has_padded_number
 from rankfill.kernels import infer_rows as infer_rows
 from rankfill.kernels import inner as inner
@@ -39,6 +38,7 @@ from rankfill.kernels import solve_rows as solve_rows
 from rankfill.kernels import sparse_product as sparse_product
 from rankfill.kernels import split_rows as split_rows
 from rankfill.kernels import standardize as standardize
+from rankfill.kernels import sum_leaf_means as sum_leaf_means
 from rankfill.kernels import summarize as summarize
 from rankfill.kernels import summarize_rows as summarize_rows
 from rankfill.kernels import threshold as threshold

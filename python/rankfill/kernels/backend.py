@@ -1,7 +1,5 @@
 """Loads the extension that suits the processor, and sends each kernel call to it or to its twin."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import os
@@ -9,13 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from types import ModuleType
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 from rankfill import checks
 from rankfill.kernels import threads
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class _Backend(NamedTuple):
@@ -111,7 +106,7 @@ def use(backend: str | None = None, n_threads: int | None = None) -> Iterator[No
             recycler.recycle(False)
 
 
-def kernel(twin: Callable[P, R]) -> Callable[P, R]:
+def kernel[**P, R](twin: Callable[P, R]) -> Callable[P, R]:
     """Make `twin` the definition of the extension's function of the same name and signature."""
 
     @functools.wraps(twin)
@@ -126,12 +121,14 @@ def kernel(twin: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-def side_by_side(call: Callable[..., R], *arguments: Iterable[Any], size: int) -> list[R]:
+def side_by_side[R](call: Callable[..., R], *arguments: Iterable[Any], size: int) -> list[R]:
     """`map` on threads, for work on so many items that releases the GIL. Its kernels run serially."""
     module, count = _active.get() or _choose(None, None)
     if size < 100_000 or count == 1:
-        return list(map(call, *arguments))
+        return list(map(call, *arguments, strict=True))
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(count, initializer=_active.set, initargs=[_Backend(module, 1)]) as pool:
+    with ThreadPoolExecutor(
+        count, initializer=_active.set, initargs=(_Backend(module, 1),)
+    ) as pool:
         return list(pool.map(call, *arguments))

@@ -3,8 +3,6 @@
 A patch is `size` pixels square, and is named by its top left corner, as y * width + x in int32.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 

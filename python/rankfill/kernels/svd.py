@@ -1,7 +1,5 @@
 """Operators, their truncated SVD, and singular value thresholding."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """How many threads the process may use, and keeping BLAS's own threads out of their way."""
 
-from __future__ import annotations
-
 import functools
 import math
 import os

@@ -1,7 +1,5 @@
 """Conjugate gradients for an unknown that is a matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -4,8 +4,6 @@ It rests on the eigenvectors of the short side's Gram matrix. Those lose the val
 largest, which a second pass over the rotated matrix restores.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

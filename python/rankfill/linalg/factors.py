@@ -1,7 +1,5 @@
 """Low-rank matrices kept as thin factors."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -108,7 +106,7 @@ def balancing(
 def _gram_root(factor: Array, weights: Array | None) -> Array:
     gram = kernels.inner(factor, factor, weights)
     try:
-        return lapack.cholesky(gram + np.diag(gram.diagonal() == 0) * 1e-300)
+        return np.asarray(lapack.cholesky(gram + np.diag(gram.diagonal() == 0) * 1e-300))
     except np.linalg.LinAlgError:  # dependent columns
         values, vectors = lapack.eigh(gram)
         return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))

@@ -1,17 +1,12 @@
 """The damping rule of Levenberg and Marquardt, for any least-squares problem."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 
 class HasLoss(Protocol):
     @property
     def loss(self) -> float: ...
-
-
-Point = TypeVar("Point", bound=HasLoss)
 
 
 class LevenbergMarquardt:
@@ -24,7 +19,7 @@ class LevenbergMarquardt:
         self.damping = self._first = damping
         self._least, self._most = least, most
 
-    def step(self, point: Point, moved: Callable[[float], Point | None]) -> Point:
+    def step[Point: HasLoss](self, point: Point, moved: Callable[[float], Point | None]) -> Point:
         """A point with a lower loss, or `point` itself if no damping gives one.
 
         ``moved(damping)`` is the end of the step from `point`, or None if that is not allowed.

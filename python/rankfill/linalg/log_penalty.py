@@ -1,7 +1,5 @@
 """The penalty log(1 + w s^c) on singular values, and its proximal map."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

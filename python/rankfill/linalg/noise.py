@@ -1,7 +1,5 @@
 """The level of white noise in a matrix whose rank is well under half of its shorter side."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

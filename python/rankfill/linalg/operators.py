@@ -1,7 +1,5 @@
 """Whole matrices, in any form that users give them, as operators."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any

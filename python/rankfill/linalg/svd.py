@@ -1,7 +1,5 @@
 """The truncated SVD and singular value thresholding of a whole matrix."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

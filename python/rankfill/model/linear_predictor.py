@@ -1,7 +1,5 @@
 """The formula that gives every cell of a fitted matrix."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

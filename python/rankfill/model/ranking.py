@@ -1,7 +1,5 @@
 """Recommending: the best columns for rows, similar lines, and how good the lists are."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,7 +112,7 @@ def score_lists(best: Array, n: int, lists: Array, relevant: Array, size: int) -
     wanted = lists[relevant >= 0].astype(np.int64) * size + relevant[relevant >= 0]
     hits = np.isin(np.arange(len(best))[:, None] * size + best, wanted) & (best >= 0)
     counts = np.bincount(lists, minlength=len(best))
-    gains = 1 / np.log2(np.arange(max(best.shape[1], min(n, counts.max()))) + 2)
+    gains = 1 / np.log2(np.arange(max(best.shape[1], min(n, int(counts.max())))) + 2)
     ideal = np.cumsum(gains)[np.minimum(counts, n) - 1]
     found, ndcg = hits.sum(axis=1), hits @ gains[: best.shape[1]] / ideal
     return RankingScores(

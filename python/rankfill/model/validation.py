@@ -1,16 +1,12 @@
 """Choosing a penalty on held-out entries."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from rankfill.checks import Array
-
-State = TypeVar("State")
 
 _SMALLEST = 1e-6  # of the first penalty
 # The usual and the long step by which it falls. A fit under a concave penalty costs more.
@@ -24,7 +20,7 @@ class Validation(NamedTuple):
     errors: Array
 
 
-def choose_penalty(
+def choose_penalty[State](
     largest: float,
     start: State,
     fit: Callable[[float, State], tuple[State, float]],

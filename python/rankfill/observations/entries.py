@@ -1,7 +1,5 @@
 """The whole-pass operations. Solvers reach observed entries through these alone."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -158,7 +156,9 @@ class Entries:
     def split(self, fraction: float, rng: np.random.Generator) -> tuple[Entries, Entries]:
         """As `Observations.split`."""
         hashes = HashSplit.draw(self.by_row, fraction, rng)
-        train, test = map(Entries, hashes.split(self.by_row), hashes.T.split(self.by_col))
+        train, test = map(
+            Entries, hashes.split(self.by_row), hashes.T.split(self.by_col), strict=True
+        )
         return train, test
 
     def thinned(self, share: float, rng: np.random.Generator) -> Entries:

@@ -197,7 +197,7 @@ def _plain(labels: Any) -> pd.Index[Any]:
     import pandas as pd
 
     categorical = isinstance(labels, pd.CategoricalIndex)
-    return pd.Index(np.asarray(labels)) if categorical else labels  # type: ignore[no-any-return]
+    return pd.Index(np.asarray(labels)) if categorical else labels
 
 
 def _is_of_kind(label: Any, kind: str) -> bool:

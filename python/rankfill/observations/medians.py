@@ -1,7 +1,5 @@
 """The median of each row, and how far its values lie from that."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -264,7 +264,7 @@ class Observations:
         rng = checks.generator(random_state)
         hashes = split.HashSplit.draw(self.by_row, checks.share("fraction", fraction), rng)
         by_col = (None, None) if self.by_col is None else hashes.T.split(self.by_col)
-        train, test = map(self._with, hashes.split(self.by_row), by_col)
+        train, test = map(self._with, hashes.split(self.by_row), by_col, strict=True)
         return train, test
 
     def entries(self, dtype: DTypeLike, shift: float = 0.0, scale: float = 1.0) -> Entries:

@@ -1,7 +1,5 @@
 """The rule for a position that is given more than once."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.kernels import Csr

@@ -1,19 +1,15 @@
 """The entries in one order, and the one way to pass over them wherever they are held."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from rankfill import kernels
 from rankfill.checks import Array, Shape
 from rankfill.kernels import Csr
-
-R = TypeVar("R")
 
 
 class PerRow:
@@ -70,7 +66,7 @@ class Rows:
         new = old._replace(shift=old.shift + shift * old.scale, scale=old.scale * scale)
         return replace(self, header=new)
 
-    def run(self, step: Callable[..., R], *arguments: Any) -> R:
+    def run[R](self, step: Callable[..., R], *arguments: Any) -> R:
         """step(csr, *arguments), as if on one block. An argument of `Rows` has the same pattern.
 
         Between blocks, the results' arrays are joined, and their numbers are summed.

@@ -1,7 +1,5 @@
 """Holding entries out, by a hash that does not depend on their order or on where they are held."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

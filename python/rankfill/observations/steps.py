@@ -1,7 +1,5 @@
 """What the passes of `Entries` do to one block of rows, where that is more than one kernel."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import DTypeLike
 

@@ -1,7 +1,5 @@
 """Taking some of a CSR's entries or rows."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill import kernels

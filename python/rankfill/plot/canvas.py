@@ -1,7 +1,5 @@
 """Where a picture goes, and the colours that all share."""
 
-from __future__ import annotations
-
 from matplotlib.axes import Axes
 
 MAIN, ACCENT, FAINT = "#1f5f99", "#d1495b", "#c8ccd0"

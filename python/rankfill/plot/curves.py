@@ -1,7 +1,5 @@
 """How a run went, and what it found."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

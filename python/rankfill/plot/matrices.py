@@ -1,7 +1,5 @@
 """Matrices and images, as pictures."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One page on a fit."""
 
-from __future__ import annotations
-
 import textwrap
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A map of located nodes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`complete` as a scikit-learn imputer."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, Self
 
@@ -79,7 +77,7 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
             self, sound(X), reset=reset, dtype=dtypes, ensure_all_finite="allow-nan"
         )
         marker = checks.reals("missing_values", self.missing_values).astype(table.dtype)
-        return np.where(table == marker, np.nan, table)
+        return np.asarray(np.where(table == marker, np.nan, table))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

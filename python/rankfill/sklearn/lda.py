@@ -1,7 +1,5 @@
 """`lda` as a scikit-learn classifier and transformer."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`pca` as a scikit-learn transformer."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any, Self

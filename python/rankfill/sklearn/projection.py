@@ -1,7 +1,5 @@
 """What the estimators that project on components share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

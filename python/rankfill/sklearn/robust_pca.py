@@ -1,7 +1,5 @@
 """`robust_pca` as a scikit-learn transformer."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

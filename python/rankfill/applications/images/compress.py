@@ -1,7 +1,5 @@
 """Compressing an image by the truncated SVD of each channel."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Filling the missing pixels of an image."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Inpainting by low rank over groups of similar patches."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Images as arrays: their shapes and dtypes, and how near one is to another."""
 
-from __future__ import annotations
-
 import math
 from contextlib import nullcontext
 from typing import Any

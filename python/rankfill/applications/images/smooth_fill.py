@@ -1,7 +1,5 @@
 """A smooth surface through an image's known pixels, in time that is linear in their number."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.checks import Array

@@ -3,8 +3,6 @@
 Shortest paths straighten the bends of a field that is not convex. This start does not.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill import lapack

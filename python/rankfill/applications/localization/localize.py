@@ -1,7 +1,5 @@
 """Positions from some of the distances between them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

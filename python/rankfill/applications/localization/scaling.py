@@ -1,7 +1,5 @@
 """Coordinates from squared distances, by classical scaling, and rigid alignment."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill import lapack

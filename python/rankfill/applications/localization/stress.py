@@ -1,7 +1,5 @@
 """Minimising the stress, sum w (|x_i - x_j| - d_ij)^2, over the measured pairs."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import NamedTuple

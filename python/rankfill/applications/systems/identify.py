@@ -1,7 +1,5 @@
 """A linear system from a record of its inputs and outputs, of which some outputs are missing."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

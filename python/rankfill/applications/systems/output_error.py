@@ -1,7 +1,5 @@
 """Fitting a discrete system so that its simulation meets the samples that were measured."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

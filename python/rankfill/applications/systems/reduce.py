@@ -1,7 +1,5 @@
 """Model reduction by balanced truncation, and the ranks that say whether a model is minimal."""
 
-from __future__ import annotations
-
 import importlib
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The dynamics behind a record with gaps, from the low rank of a block Hankel matrix."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 

@@ -1,7 +1,5 @@
 """An axis while it is fitted: its model, with the counts and features of its rows."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The range that predictions are clipped to: as the user gives it, or as the values show it."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Each column beside its own mean, on left-out entries and in its own units."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +94,7 @@ def column_trust(setting: Setting, state: State, left_out: LeftOut) -> Array:
     log_odds = _PRIOR_LOG_ODDS - freedom / 2 * np.log(expected)
     # The logistic function, in a form that cannot overflow
     probability = (1 + np.tanh(log_odds / 2)) / 2
-    return np.where(sampled > 1, np.maximum(probability, _LEAST_TRUST), 1.0)
+    return np.asarray(np.where(sampled > 1, np.maximum(probability, _LEAST_TRUST), 1.0))
 
 
 def _mean_squares_in_holes(state: State) -> Array:

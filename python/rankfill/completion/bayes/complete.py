@@ -1,7 +1,5 @@
 """The default solver, which learns everything that the others must be told."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, Unpack
 

@@ -1,7 +1,5 @@
 """Changing the components of a fit in progress: their basis, and their number."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

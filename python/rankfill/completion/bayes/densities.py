@@ -1,7 +1,5 @@
 """The log densities by which models are compared. All work item by item."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -4,8 +4,6 @@ The choice goes by the evidence for models without components, in which each row
 Gaussian by itself. Lengths are measured in the typical deviation of that axis.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Giving each axis the features that its prior mean is regressed on, and taking useless ones away."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The errors that a fit would make on its own entries, had each been left out."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The loop: a sweep, then the likelihood and the priors, then the rank."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

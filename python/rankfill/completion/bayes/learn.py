@@ -1,7 +1,5 @@
 """What follows each sweep: the priors are learned, and components that explain nothing are pruned."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill import kernels, lapack
@@ -68,7 +66,7 @@ def _rotations(rows: Moments, cols: Moments) -> tuple[Array, Array]:
 
 
 def _root(moments: Array) -> Array:
-    return lapack.cholesky(moments + np.diag(1e-6 * moments.diagonal() + 1e-100))
+    return np.asarray(lapack.cholesky(moments + np.diag(1e-6 * moments.diagonal() + 1e-100)))
 
 
 def _keep_components(state: State, moments: list[Moments], rotations: tuple[Array, Array]) -> Array:

@@ -1,7 +1,5 @@
 """How `complete` finds the rank: a list of moves, and one trial that keeps or undoes a move."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -131,7 +129,7 @@ class RankSearch:
         if weak.all():
             apart = len(snr) <= _MOST_FROM_NOISE
         else:
-            apart = snr[~weak].min() > _SNR_GAP * snr[weak].max()
+            apart = bool(snr[~weak].min() > _SNR_GAP * snr[weak].max())
 
         def apply(state: State) -> None:
             drop_components(state, weak)

@@ -1,7 +1,5 @@
 """Learning the regression that gives an axis its prior means."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

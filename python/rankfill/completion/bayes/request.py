@@ -1,7 +1,5 @@
 """What `complete` was asked for: the data, and the choices that the user has made."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

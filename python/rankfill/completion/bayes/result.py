@@ -1,7 +1,5 @@
 """From the last state of a fit to the `Fit` that users get."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fitting the model that the data seems to call for, and letting left-out entries overrule it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import NamedTuple

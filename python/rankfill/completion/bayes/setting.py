@@ -1,17 +1,12 @@
 """The data as one model sees it: standardised, and with the noise levels on the columns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TypeVar
 
 from rankfill.completion.bayes.detect import AxisMoments, detect_variables
 from rankfill.completion.bayes.request import Request
 from rankfill.model.bayes.likelihoods import Likelihood
 from rankfill.model.bayes.standardiser import Standardiser
 from rankfill.observations import Entries
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +48,6 @@ class Setting:
     def transposed(self) -> bool:
         return self.noise_by == "rows"
 
-    def oriented(self, for_rows: T, for_cols: T) -> tuple[T, T]:
+    def oriented[T](self, for_rows: T, for_cols: T) -> tuple[T, T]:
         """A pair for the data's axes as one for those of `entries`; or the other way round."""
         return (for_cols, for_rows) if self.transposed else (for_rows, for_cols)

@@ -1,7 +1,5 @@
 """The state that a fit starts from: read off the data, or carried over from an earlier fit."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

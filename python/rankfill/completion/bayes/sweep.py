@@ -1,7 +1,5 @@
 """One sweep of variational Bayes, and the bound that it lowers. docs/model.md derives both."""
 
-from __future__ import annotations
-
 import copy
 import math
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """AltMinComplete: unregularised alternating least squares from a clipped spectral start."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import repeat

@@ -1,7 +1,5 @@
 """Damped variable projection, for few entries, bad conditioning and structured holes."""
 
-from __future__ import annotations
-
 import importlib
 import math
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Filling the holes and truncating the SVD, in turn."""
 
-from __future__ import annotations
-
 from typing import Unpack
 
 import numpy as np

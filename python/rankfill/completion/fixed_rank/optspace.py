@@ -1,7 +1,5 @@
 """OptSpace: a trimmed spectral start, then descent on the two subspaces."""
 
-from __future__ import annotations
-
 import math
 from typing import Unpack
 

@@ -1,7 +1,5 @@
 """The loss as a function of the left factor's span, and its damped Gauss-Newton step."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 
@@ -110,7 +108,7 @@ def inverse_grams(entries: Entries, other: Array, damping: float) -> Array:
     outer = (other[:, :, None] * other[:, None]).reshape(len(other), -1)
     grams = entries.weight_product(outer).reshape(-1, rank, rank)
     least = 1e-12 * np.trace(grams, axis1=1, axis2=2) + 1e-100 + damping
-    return lapack.inv(grams + least[:, None, None] * np.eye(rank))
+    return np.asarray(lapack.inv(grams + least[:, None, None] * np.eye(rank)))
 
 
 def _each(matrices: Array, vectors: Array) -> Array:

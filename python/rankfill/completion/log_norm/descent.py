@@ -1,7 +1,5 @@
 """Extrapolated proximal steps, factor by factor, under a log penalty on singular values."""
 
-from __future__ import annotations
-
 import copy
 import math
 from functools import reduce

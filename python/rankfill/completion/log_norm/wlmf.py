@@ -1,7 +1,5 @@
 """Weighted log-norm matrix factorisation, and the methods of its family."""
 
-from __future__ import annotations
-
 import copy
 import math
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """How far an estimate is from the optimum of 0.5 |P(X - Y)|^2 + lam |X|_*, and where to go next."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 

@@ -5,8 +5,6 @@ rank is large enough. Sweeps do most of the work. Every few sweeps a review meas
 gap, drops the directions that are vanishing and adds those that the residual shows.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The matrix of least nuclear norm that agrees with the entries, exactly or within a tolerance."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Unpack

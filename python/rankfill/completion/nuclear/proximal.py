@@ -1,7 +1,5 @@
 """The nuclear-norm problem by plain proximal gradient steps (Mazumder, Hastie and Tibshirani 2010)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

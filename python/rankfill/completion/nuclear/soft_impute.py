@@ -1,7 +1,5 @@
 """Nuclear-norm regularised completion: one penalty, or a path of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Unpack
 

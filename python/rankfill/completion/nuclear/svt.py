@@ -1,7 +1,5 @@
 """Singular value thresholding (Cai, Candes and Shen 2010)."""
 
-from __future__ import annotations
-
 import math
 from typing import Unpack
 

@@ -1,7 +1,5 @@
 """Factorisation under the absolute loss, by reweighted alternating least squares."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Ridge-regularised matrix factorisation by alternating least squares."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Unpack
 

@@ -1,7 +1,5 @@
 """Over-relaxed alternating least squares sweeps, which `als` and `soft_impute` share."""
 
-from __future__ import annotations
-
 import math
 
 from rankfill.checks import Array

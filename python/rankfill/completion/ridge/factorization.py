@@ -1,7 +1,5 @@
 """The ridge-regularised factorisation that `als`, `sgd` and `soft_impute` all minimise."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

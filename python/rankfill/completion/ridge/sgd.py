@@ -1,7 +1,5 @@
 """Ridge-regularised matrix factorisation by stochastic gradient descent, and SVD++."""
 
-from __future__ import annotations
-
 import copy
 import math
 from typing import Unpack

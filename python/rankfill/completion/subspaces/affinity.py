@@ -1,7 +1,5 @@
 """Which columns seem to share a subspace, judged on the rows that both have entries in."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np

@@ -1,7 +1,5 @@
 """High-rank completion: the columns lie in a union of low-dimensional subspaces."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Fitting subspaces to groups of columns, and columns to subspaces."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What both kinds of robust PCA know of their matrix before they start."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

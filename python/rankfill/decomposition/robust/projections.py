@@ -3,10 +3,9 @@
 The paper's threshold follows a schedule with two constants to tune. Here `Trimmer` learns it.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +91,8 @@ class _ProjectionRun:
         inactive = self.full.s[self.active :]
         if not np.any(inactive > self._negligible_step):
             return False
-        threshold = self.trim.detection_threshold(np.mean if self._idle > 2 else np.max)
+        pooled: Any = np.mean if self._idle > 2 else np.max
+        threshold = self.trim.detection_threshold(pooled)
         threshold *= self.trim.step_length(self.active)
         if self._idle and (count := _next_stage(inactive, threshold)):
             self.active, self._idle = self.active + count, 0

@@ -1,7 +1,5 @@
 """Principal component pursuit, by the alternating direction method of multipliers."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Separating a low-rank matrix from sparse, gross errors."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Whether all that a fit leaves of a matrix is the rounding of its cells, as in a text file."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.checks import Array

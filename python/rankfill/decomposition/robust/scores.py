@@ -1,7 +1,5 @@
 """The coordinates of samples in a known basis, when some of their cells are gross errors or holes."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill import kernels

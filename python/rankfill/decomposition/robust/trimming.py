@@ -5,8 +5,6 @@ improves, stays high where the fit is still poor, and settles at about four stan
 of any noise.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

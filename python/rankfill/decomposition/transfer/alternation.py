@@ -1,7 +1,5 @@
 """The alternation of an anchored decomposition, at given budgets."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Choosing the rank increment and the edit budget by validation."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

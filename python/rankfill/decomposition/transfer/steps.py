@@ -1,7 +1,5 @@
 """The two steps of an anchored decomposition. Projectors act only through thin products."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +119,7 @@ def _joined(basis: Array, more: Array) -> Array:
 def weights(indices: Array, anchors: Anchors) -> Array:
     """How many cells each index stands for."""
     rows, cols = np.divmod(indices, len(anchors.v))
-    return np.where(anchors.symmetric & (rows != cols), 2.0, 1.0)
+    return np.asarray(np.where(anchors.symmetric & (rows != cols), 2.0, 1.0))
 
 
 def residuals(cells: Array, low_rank: Core, anchors: Anchors, indices: Array) -> Array:

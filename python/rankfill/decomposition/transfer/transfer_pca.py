@@ -1,7 +1,5 @@
 """Principal components from few samples, helped by a source that has many samples of fewer variables."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any
 

@@ -3,8 +3,6 @@
 The rows of `cells` are contiguous, and the other arrays have its dtype unless they say otherwise.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Passes over thin dense matrices, which run on our threads and give the same bits on any number."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import DTypeLike
 

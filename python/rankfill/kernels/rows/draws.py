@@ -1,7 +1,5 @@
 """Gaussian draws, in place in float64 matrices whose rows are contiguous."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.checks import Array

@@ -1,7 +1,5 @@
 """The Gauss-Newton matrix of variable projection."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.checks import Array
@@ -17,7 +15,7 @@ def reduced_hessian(by_row: Csr, by_col: Csr, left: Array, right: Array, inverse
     """
     (m, rank), w = left.shape, by_col.w(np.float64)
     hessian = np.zeros((m * rank, m * rank))
-    for j, entries in enumerate(map(slice, by_col.offsets[:-1], by_col.offsets[1:])):
+    for j, entries in enumerate(map(slice, by_col.offsets[:-1], by_col.offsets[1:], strict=True)):
         weights = np.zeros(m)
         weights[by_col.columns[entries]] = w[entries]
         weighted = weights[:, None] * left

@@ -1,7 +1,5 @@
 """The half-sweep of alternating least squares."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

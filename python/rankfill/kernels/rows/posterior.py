@@ -1,7 +1,5 @@
 """The half-sweep of variational Bayes."""
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Entries in compressed rows, and the kernels that sort them so."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

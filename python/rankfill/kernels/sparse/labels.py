@@ -1,7 +1,5 @@
 """The labels of a long file."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

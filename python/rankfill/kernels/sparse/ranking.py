@@ -1,7 +1,5 @@
 """The best columns of each row."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.checks import Array

@@ -1,7 +1,5 @@
 """Single passes over observed entries."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +38,7 @@ def summarize(values: Array, weights: Array | None = None) -> Summary:
 def summarize_rows(csr: Csr) -> Array:
     """The total weight, mean and deviation of y in each row, as three vectors; 0 without weight."""
     result, y, w = np.zeros((3, csr.shape[0])), csr.y(np.float64), csr.w(np.float64)
-    for i, row in enumerate(map(slice, csr.offsets[:-1], csr.offsets[1:])):
+    for i, row in enumerate(map(slice, csr.offsets[:-1], csr.offsets[1:], strict=True)):
         if w[row].any():
             result[:, i] = summarize(y[row], w[row])[:3]
     return result

@@ -1,7 +1,5 @@
 """Passes that treat each entry by itself: drawing lots, copying a choice, and checking a stored CSR."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.checks import Array

@@ -1,7 +1,5 @@
 """The epoch of stochastic gradient descent."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

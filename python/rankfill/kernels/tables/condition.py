@@ -1,7 +1,5 @@
 """The holes of each row, given its known cells, under a Gaussian."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.checks import Array

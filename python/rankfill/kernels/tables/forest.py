@@ -4,8 +4,6 @@ Trees are three uint16 tables, with a row for each tree and a column for each no
 goes to `children`, or to the node after that if its feature is above the threshold. A leaf has the child 0.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill.checks import Array

@@ -1,7 +1,5 @@
 """All that the model holds for its rows, or for its columns; and the half-sweep that updates it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

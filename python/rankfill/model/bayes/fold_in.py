@@ -1,7 +1,5 @@
 """Rows that the fit never saw: the same sweep, with the columns frozen."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from rankfill import kernels

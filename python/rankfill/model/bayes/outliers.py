@@ -1,7 +1,5 @@
 """The known cells that lie too far from the model to be noise."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

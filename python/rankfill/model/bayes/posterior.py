@@ -1,7 +1,5 @@
 """The Gaussian posteriors of one axis: means and covariances, and nothing else."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The choices that make one model of those that `complete` can fit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any

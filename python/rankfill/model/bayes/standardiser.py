@@ -1,7 +1,5 @@
 """The centres and scales of variables that come in units of their own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A zip archive of .npy arrays and one JSON description, without pickle."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,7 +1,5 @@
 """The keys of the model that `complete` learns."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import Any
 

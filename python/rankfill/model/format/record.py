@@ -1,7 +1,5 @@
 """The items of a model file by key, each checked as it is taken."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The migration from format version 1, whose description mirrored the classes of rankfill 0.3.0."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

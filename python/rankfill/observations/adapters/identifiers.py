@@ -3,8 +3,6 @@
 This one rule serves frames and files.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
@@ -29,7 +27,7 @@ _MAYBE_TIME = re.compile(r"(.* )?(time|ts|epoch|at|created|updated)")
 
 def find_identifiers(names: Sequence[object], columns: Sequence[Array]) -> dict[int, str]:
     """Which of these columns, of floats with NaN holes, are no measurements; and what each is."""
-    kinds = map(_kind, names, columns)
+    kinds = map(_kind, names, columns, strict=True)
     found = {index: kind for index, kind in enumerate(kinds) if kind}
     if (
         len(columns) - len(found) < 2

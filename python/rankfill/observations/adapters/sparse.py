@@ -1,7 +1,5 @@
 """SciPy's sparse matrices, which are checked before any pass trusts their indices."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from rankfill.observations.adapters.triplets import checked_weights
 if TYPE_CHECKING:
     import pandas as pd
 
-Labels: TypeAlias = "pd.Index[Any] | None"
+type Labels = pd.Index[Any] | None
 
 
 class Table(NamedTuple):

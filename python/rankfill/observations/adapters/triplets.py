@@ -1,7 +1,5 @@
 """Lists of entries as users give them: checked, but not yet sorted."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple

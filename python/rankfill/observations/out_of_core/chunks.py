@@ -1,7 +1,5 @@
 """Entries that come a chunk at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Sorting more entries than may be held at once: in sorted runs, which are merged block by block."""
 
-from __future__ import annotations
-
 import mmap
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence

@@ -3,8 +3,6 @@
 docs/scale.md gives the format. A change to it needs a new VERSION, and a way to read each older one.
 """
 
-from __future__ import annotations
-
 import json
 import mmap
 import os
@@ -82,7 +80,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Csr, Csr, Axis, Axis]:
 def _mapped(memory: mmap.mmap, end: int, described: Any) -> tuple[Csr, Csr, Axis, Axis]:
     shape = checks.matrix_shape(described["shape"])
     row_axis, col_axis = map(
-        Axis, ("row", "column"), shape, map(stored_labels.decode, described["labels"])
+        Axis, ("row", "column"), shape, map(stored_labels.decode, described["labels"]), strict=True
     )
     capacity = checks.integer("capacity", described["capacity"])
     size = checks.integer("size", described["size"], 0, capacity)

@@ -1,7 +1,5 @@
 """What the sweep, the fold-in and the fit ask of a likelihood."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple

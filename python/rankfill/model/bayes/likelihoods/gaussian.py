@@ -1,7 +1,5 @@
 """Gaussian noise, which the sweep fits as it is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from statistics import NormalDist
 

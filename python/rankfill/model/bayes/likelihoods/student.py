@@ -5,8 +5,6 @@ z_ij^2 = w_ij tau_i tau_j E[r_ij^2], the posterior mean of lambda_ij is (nu + 1)
 multiplies the entry's weight in the next sweep.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The prior of an axis's factors and biases."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A noise level for each row of an axis, drawn towards a common one."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

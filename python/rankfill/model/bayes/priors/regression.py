@@ -1,7 +1,5 @@
 """The prior mean of a row's factors and bias, as a ridge regression on its features."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
