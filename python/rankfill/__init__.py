@@ -71,6 +71,7 @@ from rankfill.model import Fit, load
 from rankfill.model.bayes.outliers import Outliers
 from rankfill.model.bayes.spec import ModelSpec
 from rankfill.model.fit import Errors
+from rankfill.model.pooling import Pooled, pool
 from rankfill.model.ranking import RankingScores
 from rankfill.model.validation import Validation
 from rankfill.observations import Observations
@@ -94,6 +95,7 @@ __all__ = [
     "ModelSpec",
     "Observations",
     "Outliers",
+    "Pooled",
     "PrincipalComponents",
     "RankingScores",
     "ReducedSystem",
@@ -131,6 +133,7 @@ __all__ = [
     "observability_rank",
     "optspace",
     "pca",
+    "pool",
     "psnr",
     "reduce_model",
     "residuals",

@@ -89,7 +89,7 @@ def diagnose(
     with open_problem("diagnose", data, Options(n_threads=n_threads, backend=backend)) as problem:
         known = problem.data.without_zero_weights()
         with warnings.catch_warnings(action="ignore"):  # empty rows and columns are reported below
-            fit = complete(known, rank=rank, max_iter=30, progress=False)
+            fit = complete(known, rank=rank, refine=False, max_iter=30, progress=False)
         rank = max(fit.rank, 1) if rank is None else problem.checked_rank(rank)
         (m, n), entries = known.shape, Entries.of(known.csr._replace(weights=None), known.dtype)
         thin = [np.flatnonzero(each.counts() < rank) for each in (entries, entries.T)]

@@ -149,7 +149,7 @@ class Problem:
             return (axis.carry(source, values.astype(np.float64)) / unit).astype(self.dtype)
 
         rows, cols = (self.data.row_axis, fit.row_axis), (self.data.col_axis, fit.col_axis)
-        left, right = fit.predictor.left, fit.predictor.right
+        left, right = fit.formula.left, fit.formula.right
         root = math.sqrt(self.scale)
         return Estimate(
             LowRank.of_product(carry(*rows, left, root), carry(*cols, right, root)),
@@ -250,7 +250,13 @@ class Problem:
 
 @contextmanager
 def open_problem(
-    name: str, data: object, options: Options, *, centre: bool = False, weighted: bool = True
+    name: str,
+    data: object,
+    options: Options,
+    *,
+    centre: bool = False,
+    weighted: bool = True,
+    may_be_empty: bool = False,
 ) -> Iterator[Problem]:
     """Check the data and the shared options, and run the block on the chosen backend."""
     for option in options.keys() - Options.__annotations__.keys():
@@ -259,7 +265,7 @@ def open_problem(
         known = as_observations(data)
         if name not in ON_WORKERS:
             known.by_row.require_here()
-        if len(known) == 0:
+        if len(known) == 0 and not may_be_empty:
             raise ValueError("the data has no observed entry")
         if not weighted and known.by_row.weighted:
             raise ValueError(f"{name} cannot honour weights; soft_impute and als can")

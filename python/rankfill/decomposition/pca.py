@@ -154,7 +154,7 @@ def analyse(
     hole_variances = np.zeros(n)
     if not samples.finite:
         refuse_infinite("X", X)
-        filler = complete(X, random_state=random_state)
+        filler = complete(X, refine=False, random_state=random_state)
         holes = np.isnan(X)
         samples = Samples(np.where(holes, filler.to_dense(), X))
         hole_variances = _hole_variances(filler, holes)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -21,11 +23,13 @@ from rankfill.model.bayes.model import BayesModel
 from rankfill.model.bayes.outliers import Outliers, find_outliers
 from rankfill.model.bayes.priors.features import SideInformation
 from rankfill.model.bayes.spec import ModelSpec
-from rankfill.model.linear_predictor import LinearPredictor, errors
+from rankfill.model.linear_predictor import Bounds, LinearPredictor, errors
 from rankfill.model.protocol import Model
 from rankfill.model.ranking import Pattern, RankingScores
+from rankfill.model.tables.table import TableModel
 from rankfill.model.validation import Validation
 from rankfill.observations import Axis, Observations, as_observations
+from rankfill.observations.labels import warn_of_unknown
 from rankfill.observations.rows import PerRow, Rows
 
 if TYPE_CHECKING:
@@ -44,6 +48,7 @@ class Fit(Reported):
         mean + row_bias[i] + col_bias[j] + row_scale[i] * col_scale[j] * (u * s @ vt)[i, j]
 
     clipped to `bounds` if it has any. Position i is the label `row_labels[i]`, if there are labels.
+    In a table, the matrix has the numeric columns, and a hole may have a correction on top of this.
 
     Attributes
     ----------
@@ -74,7 +79,8 @@ class Fit(Reported):
     seen: Pattern  # without its columns while they are on workers, which `data` then asks
     all_equal: bool  # the observed values
     model: Model  # private: what the solver knows beyond the formula
-    bounds: tuple[float, float] | None = None
+    table: TableModel | None = None  # private: from `complete`, what it knows of each column
+    bounds: Bounds | None = None
     lam: float | None = None
     validation: Validation | None = None
     noise: float | None = None
@@ -114,15 +120,23 @@ class Fit(Reported):
                 facts.append(f"each {noun} in its own units")
             elif bias.any():
                 facts.append(f"{noun} biases of size {np.std(bias):.2g}")
-        if self.spec is not None and self.spec.noise != "gaussian":
-            facts.append(f"{self.spec.noise} tails")
-        if self.bounds is not None:
+        if isinstance(self.model, BayesModel) and self.model.likelihood.name != "gaussian":
+            facts.append(f"{self.model.likelihood.name} tails")
+        if self.bounds is not None and np.ndim(self.bounds[0]):
+            facts.append("each column clipped to its range")
+        elif self.bounds is not None:
             facts.append(f"clipped to [{self.bounds[0]:g}, {self.bounds[1]:g}]")
+        facts += self.table.facts() if self.table else []
         return f"<Fit by {self.method}: {', '.join(facts)}; {self.ending}>"
 
     @cached_property
     def predictor(self) -> LinearPredictor:
-        """The formula, with the scales and singular values multiplied into two factors."""
+        """@private: the formula, and any corrections."""
+        return self.formula.corrected(None if self.table is None else self.table.corrections)
+
+    @cached_property
+    def formula(self) -> LinearPredictor:
+        """@private: with the scales and singular values multiplied into two factors."""
         left, right = self.low_rank.factors()
         left *= self.row_scale[:, None]
         right *= self.col_scale[:, None]
@@ -145,14 +159,31 @@ class Fit(Reported):
     def fill(self, data: object = None) -> Any:
         """The data with only its holes filled, in its own type; an array for sparse input.
 
-        A variable with units of its own and no value at all stays empty. A fit from `load` needs the
+        A category gets its likeliest level, and a column of integers the nearest that it can hold. A
+        variable with units of its own and no value at all stays empty. A fit from `load` needs the
         data again. For rows that it never saw, use `transform`.
         """
         known = self._own_data(data)
         rows, cols = self._indices_of(known)
-        return _fill(
-            self.model.for_filling(self.predictor).select_rows(rows).select_cols(cols), known
-        )
+        if known is self.data:
+            return self._fill(self.model.for_filling(self.predictor), known, self.formula)
+        predictor = self.model.for_filling(self.predictor).select_rows(rows).select_cols(cols)
+        return self._fill(predictor, known, self.formula.select_rows(rows))
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each column: its kind, its holes, and its error on left-out cells beside a baseline's.
+
+        For numbers that is the RMSE, and the baseline is the mean. For a category it is the share of
+        wrong levels, and the baseline is the most frequent one. The kind of a column that is not
+        modelled says why it passes through.
+        """
+        return self._table("summary").summary()
+
+    def probabilities(self, column: Hashable, *, data: object = None) -> pd.DataFrame:
+        """Of a category's levels, with a row for each of the data's. A known cell has 1 at its level."""
+        table, known = self._table("probabilities"), self._own_data(data)
+        formula = self.formula.select_rows(self._indices_of(known)[0])
+        return table.probabilities(column, known, formula)
 
     def transform(self, new_rows: object, *, row_features: Any = None) -> Any:
         """Fill rows that the fit never saw, from their own entries, without refitting.
@@ -160,13 +191,13 @@ class Fit(Reported):
         `new_rows` is any form of data with the fit's columns, and is returned as `fill` would. If it
         has one observation a line, the result has all the fit's columns.
         """
-        known = as_observations(new_rows, self.col_axis)
+        known = self._observations(new_rows)
         if known.schema is None:
             known = known.on_columns(self.col_axis.extended(known.col_labels))
-        predictor, _ = self._fold_in(known, row_features)
+        predictor, formula = self._fold_in(known, row_features)
         cols = known.col_axis.indices_in(self.col_axis)
-        _warn_of_unknown((self.col_axis, known.col_labels, cols))
-        return _fill(predictor.select_cols(cols), known)
+        warn_of_unknown((self.col_axis, known.col_labels, cols))
+        return self._fill(predictor.select_cols(cols), known, formula)
 
     def recommend(
         self,
@@ -194,12 +225,14 @@ class Fit(Reported):
         with kernels.use(n_threads=n_threads):
             predictor, seen, indices = self.predictor, self._seen_rows(), None
             if new_rows is not None:
-                predictor, seen = self._fold_in(
-                    as_observations(new_rows, self.col_axis), row_features
+                new = self._observations(new_rows)
+                predictor, seen = (
+                    self._fold_in(new, row_features)[0],
+                    new.on_columns(self.col_axis).by_row,
                 )
             elif rows is not None:
                 indices = self.row_axis.locate(rows)
-                _warn_of_unknown((self.row_axis, rows, indices))
+                warn_of_unknown((self.row_axis, rows, indices))
             allowed = (
                 None if candidates is None else np.setdiff1d(self.col_axis.locate(candidates), -1)
             )
@@ -227,15 +260,22 @@ class Fit(Reported):
         model = self._bayes_model("interval")
         i, j, shape = self._cells(rows, cols)
         centre = self.predictor._replace(bounds=None).at(i, j)
-        reach = model.multiplier(checks.share("level", level)) * model.deviations(i, j)
-        low, high = self.predictor.clip(centre - reach), self.predictor.clip(centre + reach)
+        below = above = model.multiplier(checks.share("level", level)) * model.deviations(i, j)
+        if self.table is not None:
+            below, above = self.table.reaches(i, j, level, below)
+        low, high = self.predictor.clip(centre - below, j), self.predictor.clip(centre + above, j)
         return low.reshape(shape)[()], high.reshape(shape)[()]
 
     def sample(
         self, n: int = 1, *, data: object = None, random_state: checks.RandomState = 0
     ) -> list[Any]:
-        """n multiple imputations: like `fill`, with the holes drawn from the posterior, noise included."""
-        model, known = self._bayes_model("sample"), self._own_data(data)
+        """n multiple imputations: like `fill`, with each hole drawn from the values that it may have held.
+
+        They carry the noise and the uncertainty of the parameters. `pool` combines their analyses.
+        """
+        if self.table is None:
+            self._bayes_model("sample")
+        known = self._own_data(data)
         limits.dense_size((checks.integer("n", n), *self.shape), np.float64, "draw fewer at a time")
         rows, cols = (
             known.row_axis.indices_in(self.row_axis),
@@ -245,8 +285,13 @@ class Fit(Reported):
             raise ValueError("sample needs data whose rows and columns the fit has seen")
         rng = checks.generator(random_state)
         indices: Any = ... if known is self.data else np.ix_(rows, cols)
-        draws = (self.predictor.clip(model.draw(rng))[indices] for _ in range(n))
-        return [known.fill_from(draw) for draw in draws]
+        draws = (self._bayes_model("sample").draw(rng)[indices] for _ in count())
+        if self.table is None:
+            return [known.fill_from(self.formula.clip(draw, cols)) for draw in islice(draws, n)]
+        with kernels.use():
+            return list(
+                islice(self.table.sampled(known, self.formula.select_rows(rows), draws, rng), n)
+            )
 
     def outliers(self, threshold: float = 5.0, *, data: object = None) -> Outliers:
         """The known cells that the fit distrusts, worst first.
@@ -294,7 +339,7 @@ class Fit(Reported):
 
     def _cells(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Array, Array, tuple[int, ...]]:
         i, j = self.row_axis.locate(rows), self.col_axis.locate(cols)
-        _warn_of_unknown((self.row_axis, rows, i), (self.col_axis, cols, j))
+        warn_of_unknown((self.row_axis, rows, i), (self.col_axis, cols, j))
         try:
             i, j = np.broadcast_arrays(i, j)
         except ValueError:
@@ -303,15 +348,18 @@ class Fit(Reported):
             ) from None
         return i.ravel(), j.ravel(), i.shape
 
+    def _observations(self, data: object) -> Observations:
+        return self.table.observations(data) if self.table else as_observations(data, self.col_axis)
+
     def _own_data(self, data: object) -> Observations:
         if data is not None:
-            return as_observations(data, self.col_axis)
+            return self._observations(data)
         if self.data is None:
             raise ValueError("a saved fit does not hold the observed values; pass the data")
         return self.data
 
     def _held_out(self, data: object) -> tuple[Observations, Array, Array]:
-        known = as_observations(data, self.col_axis)
+        known = self._observations(data)
         if len(known) == 0:
             raise ValueError("the held-out data has no observed entry")
         return known, *self._indices_of(known, whole=False)
@@ -320,7 +368,7 @@ class Fit(Reported):
         """Where the data's rows and columns lie in the fit."""
         rows = known.row_axis.indices_in(self.row_axis, whole=whole)
         cols = known.col_axis.indices_in(self.col_axis, whole=whole)
-        _warn_of_unknown(
+        warn_of_unknown(
             (self.row_axis, known.row_labels, rows), (self.col_axis, known.col_labels, cols)
         )
         return rows, cols
@@ -329,6 +377,11 @@ class Fit(Reported):
         if not isinstance(self.model, BayesModel):
             raise ValueError(f"{call} needs a fit from complete; {self.method} has no noise model")
         return self.model
+
+    def _table(self, call: str) -> TableModel:
+        if self.table is None:
+            raise ValueError(f"{call} needs a fit from complete, made since rankfill 0.3.0")
+        return self.table
 
     def _similar(self, axis: Axis, vectors: Array, wanted: ArrayLike, n: int) -> tuple[Any, Any]:
         indices = axis.locate(wanted)
@@ -340,33 +393,32 @@ class Fit(Reported):
         best, cosines = ranking.nearest(vectors * self.s, indices.ravel(), checks.integer("n", n))
         return ranking.as_lists(best, cosines, axis, indices.ndim == 0)
 
-    def _fold_in(self, new: Observations, row_features: Any) -> tuple[LinearPredictor, Rows]:
-        """The cells of new rows in the fit's columns, and which of them are known."""
-        new = new.on_columns(self.col_axis)
+    def _fold_in(
+        self, new: Observations, row_features: Any
+    ) -> tuple[LinearPredictor, LinearPredictor]:
+        """The cells of new rows in the fit's columns: with any corrections, and by the formula alone."""
+        entries = new.on_columns(self.col_axis).entries(np.float64)
         side = SideInformation.of("row_features", row_features, new.row_axis)
         with kernels.use():
-            coefficients, bias = self.model.fold_in(self, new.entries(np.float64), side)
-        left = (coefficients / np.sqrt(self.s, dtype=np.float64)).astype(self.u.dtype, order="C")
-        return self.predictor._replace(left=left, row_bias=bias), new.by_row
+            coefficients, bias = self.model.fold_in(self, entries, side)
+            left = (coefficients / np.sqrt(self.s, dtype=np.float64)).astype(
+                self.u.dtype, order="C"
+            )
+            formula = self.formula._replace(left=left, row_bias=bias)
+            if self.table is None or not self.table.refines_numbers:
+                return formula, formula
+            corrections = self.table.for_rows(new, self.table.cells(new, formula)).corrections
+        return formula.corrected(corrections), formula
 
-
-def _warn_of_unknown(*axes: tuple[Axis, Any, Array]) -> None:
-    """One warning for all. Each of `axes` comes with the labels that were asked, and their indices."""
-    parts = []
-    for axis, labels, indices in axes:
-        if indices.min(initial=0) < 0:
-            parts.append(axis.unknown(labels, indices))
-    if parts:
-        checks.warn(
-            f"the fit does not know {' and '.join(parts)}: each is predicted as one without entries",
-            checks.DataWarning,
-        )
-
-
-def _fill(predictor: LinearPredictor, known: Observations) -> Any:
-    if known.schema is None:
-        predictor.check_dense_size()
-    return known.fill_from(predictor.to_dense())
+    def _fill(
+        self, predictor: LinearPredictor, known: Observations, formula: LinearPredictor
+    ) -> Any:
+        """`predictor` has the cells of `known`, and `formula` its rows in the fit's columns."""
+        if known.schema is None:
+            predictor.check_dense_size()
+        if self.table is None:
+            return known.fill_from(predictor.to_dense())
+        return self.table.filled(known, predictor.to_dense(), formula)
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

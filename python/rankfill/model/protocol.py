@@ -35,6 +35,13 @@ class Model(ABC):
         return None
 
 
+class NoNumbers(Model):
+    """A matrix without columns, as a table of categories alone has."""
+
+    def fold_in(self, fit: Fit, entries: Entries, side: SideInformation) -> tuple[Array, Array]:
+        return np.zeros((entries.shape[0], 0)), np.zeros(entries.shape[0])
+
+
 class FullRank(Model):
     """Rows that span too few dimensions to determine others."""
 

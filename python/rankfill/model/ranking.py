@@ -59,9 +59,8 @@ def best_columns(
     order, best, scores = seen.run(_best_of_block, seen.lines, rows, candidates, *given)
     if order is not None:
         best[order], scores[order] = best.copy(), scores.copy()
-    if candidates is not None:
-        best = np.concatenate([candidates, [-1]])[best]
-    return best, predictor.clip(scores + (predictor.mean + predictor.row_bias)[:, None])
+    scores = predictor.clip(scores + (predictor.mean + predictor.row_bias)[:, None], best)
+    return best if candidates is None else np.concatenate([candidates, [-1]])[best], scores
 
 
 def _best_of_block(

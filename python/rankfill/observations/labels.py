@@ -171,6 +171,18 @@ class Axis:
         return Axis(self.noun, len(union), union)
 
 
+def warn_of_unknown(*axes: tuple[Axis, Any, Array]) -> None:
+    """One warning for all. Each of `axes` comes with the labels that were asked, and their indices."""
+    parts = [
+        axis.unknown(labels, found) for axis, labels, found in axes if found.min(initial=0) < 0
+    ]
+    if parts:
+        checks.warn(
+            f"the fit does not know {' and '.join(parts)}: each is predicted as one without entries",
+            checks.DataWarning,
+        )
+
+
 def warn_of_empty(sides: Iterable[tuple[Axis, Array]], consequence: str) -> None:
     """One warning for all the lines whose count of entries is zero."""
     empty = ((axis, np.flatnonzero(counts == 0)) for axis, counts in sides)

@@ -6,6 +6,7 @@ import copy
 import os
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -310,12 +311,36 @@ class Observations:
         result.library = self.library
         return result
 
-    def fill_from(self, estimates: Array) -> Any:
-        """These entries, with `estimates` in the holes, in the type that they came in."""
+    def without_columns(self, names: Iterable[Hashable]) -> Observations:
+        """Dense data in which these columns pass through. An array's are named by their positions."""
+        unwanted = set(names)
+        if not unwanted or self.schema is None:
+            return self
+        own = self.col_axis.names(np.arange(self.shape[1])).tolist()
+        kept = np.array([name not in unwanted for name in own], bool)
+        if kept.all():
+            return self
+        schema, labels = self.schema, self.col_labels
+        if schema.frame is None or labels is None:
+            cells = np.full(self.shape, np.nan, self.dtype)
+            self.by_row.run(kernels.place_entries, InOut(cells))
+            frame = frames.labelled(cells, None, None, "pandas")
+            schema, labels = InputSchema(schema.container, frame, tuple(own)), frame.columns
+        csr = kernels.select_entries(self.csr, kept[self.csr.columns])
+        columns = (np.cumsum(kept, dtype=np.int32) - 1)[csr.columns]
+        csr = csr._replace(shape=(self.shape[0], int(kept.sum())), columns=columns)
+        schema = schema._replace(columns=tuple(compress(schema.columns, kept)))
+        return self.of_table(Table(np.zeros(0), self.row_labels, labels[kept]), schema, csr)
+
+    def fill_from(self, estimates: Array, levels: frames.Fills | None = None) -> Any:
+        """These entries, with `estimates` in the holes, in the type that they came in.
+
+        `levels` has what goes into the holes of a frame's other columns.
+        """
         filled = np.ascontiguousarray(estimates, self.dtype)
         self.by_row.run(kernels.place_entries, InOut(filled))
         if self.schema is not None:
-            return self.schema.restore(filled)
+            return self.schema.restore(filled, levels or {})
         if self.row_labels is None and self.col_labels is None:
             return filled
         return frames.labelled(filled, self.row_labels, self.col_labels, self.library)
@@ -338,6 +363,19 @@ def as_observations(data: object, fitted: Axis | None = None) -> Observations:
         )
     fitted_labels = None if fitted is None else fitted.labels
     return Observations.of_table(*tables.measured_table(data, fitted_labels))
+
+
+def as_mixed_observations(data: Any, fitted: Axis | None = None) -> Observations:
+    """As `as_observations`, but a frame without measurements gives a matrix without columns."""
+    try:
+        return as_observations(data, fitted)
+    except frames.NoNumbersError:
+        frame, none = frames.as_pandas(data), np.zeros(0)
+    if len(frame) == 0 or frame.shape[1] == 0:
+        checks.matrix_shape(frame.shape)
+    empty = Csr((len(frame), 0), np.zeros(len(frame) + 1, np.int64), none.astype(np.int32), none)
+    table = Table(none, frame.index if frame is data else None, frame.columns[:0])
+    return Observations.of_table(table, InputSchema(type(data), frames.snapshot(data)), empty)
 
 
 def _from_sparse(matrix: Any) -> Observations:

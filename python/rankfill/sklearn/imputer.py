@@ -1,31 +1,40 @@
 """`complete` as a scikit-learn imputer."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rankfill import checks, kernels
 from rankfill.checks import Array
 from rankfill.completion import complete
-from rankfill.decomposition.holes import fill_incomplete_rows
+from rankfill.observations import Observations
+from rankfill.observations.adapters import frames
 from rankfill.sklearn.projection import sound
 
 
-class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Fill missing values from a low-rank model that needs no tuning.
+class LowRankImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Fill missing values from a model that needs no tuning.
 
-    Columns may be in any units. `transform` fills each row from its own known values, so test rows
-    do not leak into the model. No column is dropped, not even an empty one.
+    Columns may be in any units, and a frame may have categories too. `transform` fills each row from
+    its own known values, so test rows do not leak into the model. Numbers come back as an array, and a
+    frame with other columns as a frame. No hole is left: where there is no model, as for free text,
+    it gets the column's most frequent value.
 
     Parameters
     ----------
-    rank, bounds, max_iter, tol, random_state, n_threads
+    rank, bounds, kinds, ignore, refine, max_iter, tol, random_state, n_threads
         As for `rankfill.complete`.
-    missing_values : number
+    missing_values : number, text or None
         A marker that stands for a hole, as NaN always does.
+    add_indicator : bool
+        Append a 0/1 column for each column that had holes in `fit`.
+    keep_empty_features : bool
+        Whether a column that had no value in `fit` is kept, and filled with 0.
 
     Attributes
     ----------
@@ -43,8 +52,13 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
         self,
         rank: int | None = None,
         *,
-        bounds: tuple[float | None, float | None] | None = None,
-        missing_values: float = np.nan,
+        bounds: Any = None,
+        kinds: Mapping[Any, str] | None = None,
+        ignore: Collection[Any] = (),
+        refine: bool | None = None,
+        missing_values: Any = np.nan,
+        add_indicator: bool = False,
+        keep_empty_features: bool = True,
         max_iter: int = 500,
         tol: float = 1e-4,
         random_state: checks.RandomState = 0,
@@ -52,35 +66,107 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
     ) -> None:
         self.rank = rank
         self.bounds = bounds
+        self.kinds = kinds
+        self.ignore = ignore
+        self.refine = refine
         self.missing_values = missing_values
+        self.add_indicator = add_indicator
+        self.keep_empty_features = keep_empty_features
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
         self.n_threads = n_threads
 
     def fit(self, X: Any, y: object = None) -> Self:
-        options = self.get_params()
-        del options["missing_values"]
-        self.model_ = replace(complete(self._table(X, reset=True), **options), data=None)
+        own = "missing_values", "add_indicator", "keep_empty_features"
+        options = {name: value for name, value in self.get_params().items() if name not in own}
+        self._mixed = frames.is_frame(X) and not _is_numeric(self._unmarked(frames.as_pandas(X)))
+        self._labels = frames.as_pandas(X).columns if frames.is_frame(X) else None
+        table = self._table(X, reset=True)
+        holes = table.isna().to_numpy()
+        self._empty = holes.all(axis=0)
+        self._kept = ~self._empty | bool(self.keep_empty_features)
+        self._indicated = holes.any(axis=0) & bool(self.add_indicator)
+        self.model_ = replace(complete(self._for_model(table), **options), data=None)
         self.rank_, self.n_iter_ = self.model_.rank, self.model_.n_iter
+        unmodelled = self.model_.summary().query("not modelled").index
+        self._constants = dict.fromkeys(np.flatnonzero(self._empty).tolist(), 0) | {
+            place: table.iloc[:, place].value_counts().index[0]
+            for place in np.flatnonzero(table.columns.isin(unmodelled) & ~self._empty).tolist()
+        }
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         table = self._table(X, reset=False)
-        with kernels.use(n_threads=self.n_threads):
-            return fill_incomplete_rows(table, self.model_.transform)
+        holes = table.isna().to_numpy()
+        if holes.any():
+            table = self._filled(table, holes)
+        indicators = holes[:, self._indicated]
+        if not self._mixed:
+            numbers = table.to_numpy()
+            return np.hstack([numbers[:, self._kept], indicators], dtype=numbers.dtype)
+        table = table.loc[:, self._kept]
+        names = self.get_feature_names_out()[table.shape[1] :]
+        table = table.assign(**dict(zip(names, indicators.T.astype(float), strict=True)))
+        return frames.in_library(table, str(frames.library_of(X) or "pandas"))
 
-    def _table(self, X: Any, reset: bool) -> Array:
-        dtypes = [np.float64, np.float32]
-        table = validate_data(
-            self, sound(X), reset=reset, dtype=dtypes, ensure_all_finite="allow-nan"
-        )
-        marker = checks.reals("missing_values", self.missing_values).astype(table.dtype)
-        return np.asarray(np.where(table == marker, np.nan, table))
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        indicators = [f"missingindicator_{name}" for name in names[self._indicated]]
+        return np.array([*names[self._kept], *indicators], object)
+
+    def _filled(self, table: pd.DataFrame, holes: Array) -> pd.DataFrame:
+        with kernels.use(n_threads=self.n_threads):
+            known = self.model_.transform(self._for_model(table))
+        result = table.copy(deep=False)
+        for at, place in enumerate(np.flatnonzero(~self._empty).tolist()):
+            result.isetitem(place, known.iloc[:, at].array)
+        for place, value in self._constants.items():
+            if (own := holes[:, place]).any():
+                values = np.full(own.sum(), value, object)
+                fill = frames.with_levels if self._mixed else frames.with_numbers
+                result.isetitem(place, fill(table.iloc[:, place], own, values))
+        return result
+
+    def _for_model(self, table: pd.DataFrame) -> Any:
+        """Every numeric column is a feature, even one that looks like an identifier."""
+        used = table.loc[:, ~self._empty] if self._empty.any() else table
+        return Observations.from_dense(used) if frames.numeric_columns(used) else used
+
+    def _table(self, X: Any, reset: bool) -> pd.DataFrame:
+        """With NaN in every hole, and the columns named as in `fit`."""
+        if not self._mixed:
+            dtypes = [np.float64, np.float32]
+            X = self._unmarked(X) if frames.library_of(X) == "pandas" else X
+            numbers = validate_data(
+                self, sound(X), reset=reset, dtype=dtypes, ensure_all_finite="allow-nan"
+            )
+            return self._unmarked(pd.DataFrame(numbers, columns=self._labels, copy=False))
+        table = frames.as_pandas(X) if frames.is_frame(X) else pd.DataFrame(X).infer_objects()
+        validate_data(self, table, reset=reset, skip_check_array=True)
+        assert self._labels is not None
+        return self._unmarked(table.set_axis(self._labels, axis=1))
+
+    def _unmarked(self, table: pd.DataFrame) -> pd.DataFrame:
+        marker = self.missing_values
+        if pd.isna(marker):
+            return table
+        # A marker is rounded as the cells are that hold it.
+        markers = [marker] if isinstance(marker, str) else [marker, float(np.float32(marker))]
+        marked = table.isin(markers)
+        return table.mask(marked).infer_objects() if marked.any(axis=None) else table
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _is_numeric(table: pd.DataFrame) -> bool:
+    """Plain booleans count, since they have no holes to fill."""
+    return (
+        len(frames.numeric_columns(table)) + sum(table.dtypes == np.dtype(bool)) == table.shape[1]
+    )

@@ -1,16 +1,19 @@
 """The default solver, which learns everything that the others must be told."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from rankfill import checks
-from rankfill.completion.bayes.bounds import checked_bounds, detect_bounds
+from rankfill import checks, kernels
 from rankfill.completion.bayes.request import Request
 from rankfill.completion.bayes.result import to_fit
 from rankfill.completion.bayes.selection import select
 from rankfill.completion.problem import Options, Problem, open_problem, warn_of_empty_lines
+from rankfill.completion.tables.assemble import check_refine, of_categories_alone, with_table
+from rankfill.completion.tables.bounds import given_bounds
+from rankfill.completion.tables.roles import assign_roles, refuse_unknown
 from rankfill.model import Fit
 from rankfill.model.bayes.likelihoods import LIKELIHOODS
 from rankfill.model.bayes.priors.features import SideInformation
@@ -24,7 +27,10 @@ def complete(
     data: object,
     *,
     rank: int | None = None,
-    bounds: tuple[float | None, float | None] | None = None,
+    bounds: tuple[Any, Any] | Mapping[Any, tuple[float | None, float | None]] | None = None,
+    kinds: Mapping[Any, str] | None = None,
+    ignore: Collection[Any] = (),
+    refine: bool | None = None,
     variables: str | None = None,
     noise: str | None = None,
     noise_by: str | None = None,
@@ -44,6 +50,8 @@ def complete(
     evidence lower bound, and the run has converged when a sweep changes it by less than `tol` an entry.
     A sweep costs O(entries * rank), or O(entries * rank^2) with full covariances.
 
+    In a table, categories are filled too, and each column may get a correction from the others.
+
     Each choice that is left as None is made from the data, and `fit.spec` shows them all.
 
     Parameters
@@ -51,9 +59,17 @@ def complete(
     data : Observations, array or DataFrame with NaN holes, masked array or SciPy sparse matrix
     rank : int, optional
         The rank is at most this. By default it is learned, up to 255.
-    bounds : (low, high), optional
-        Clip predictions; None leaves an end open. By default, values on a few shared levels, such as
-        ratings, are clipped to their range, and others at an extreme on which they pile up.
+    bounds : (low, high) or {column: (low, high)}, optional
+        Clip predictions. An end is a number, None, or a vector with an item for each numeric column.
+        By default each column keeps to the range that its values plainly show.
+    kinds : {column: kind}, optional
+        "real", "positive", "count", "ordinal", "binary" or "category". By default they are read off
+        the types and the values, and `fit.summary()` shows them.
+    ignore : list of columns, optional
+        These pass through, as free text, identifiers and dates do.
+    refine : bool, optional
+        Whether a table's numbers may get corrections for curved relations, clusters and categories.
+        They stay as far as left-out cells support them. By default tall tables of up to 128 do.
     variables : {"columns", "rows", "shared"}, optional
         The axis that holds variables with units of their own; or one scale for all cells.
     noise : {"gaussian", "student"}, optional
@@ -82,19 +98,34 @@ def complete(
     >>> fit.spec.variables, fit.spec.noise
     ('shared', 'gaussian')
     """
-    limits = None if bounds is None else checked_bounds(bounds)
     _check_choices(variables, noise, noise_by, pattern, covariance)
-    with open_problem("complete", data, options, centre=True) as problem:
+    kinds = {} if kinds is None else kinds
+    with kernels.use(options.get("backend"), options.get("n_threads")):
+        numbers, others = assign_roles(data, kinds, ignore)
+    check_refine(refine, numbers)
+    has_categories = any(other.levels is not None for other in others)
+    if others and not has_categories and numbers.shape[1] == 0:
+        found = {other.name: other.kind for other in others}
+        raise ValueError(
+            f"the frame has no numeric column with an observed entry, and no category: {found}; see kinds="
+        )
+    with open_problem(
+        "complete", numbers, options, centre=True, may_be_empty=has_categories
+    ) as problem:
+        if len(numbers) == 0:
+            return of_categories_alone(problem, others)
         controls = replace(problem.controls(checks.integer("max_iter", max_iter, 1), tol), unit=1.0)
         entries, sides = _entries_and_side_information(problem, row_features, col_features)
         # With as many components as variables, nothing would tell noise from signal.
         most = problem.rank_limit(min(_MAX_RANK, min(entries.shape) - 1) if rank is None else rank)
         choices = most, variables, noise_by, pattern, covariance
         request = Request(problem, entries, sides, problem.init, *choices)
+        axis = problem.data.col_axis
+        if kinds and numbers.schema is None:
+            refuse_unknown("kinds", kinds, axis.names(np.arange(axis.size)).tolist())
+        limits = given_bounds(bounds, axis)
         best = select(request, noise, controls)
-        if bounds is None and not best.state.exact:
-            limits = detect_bounds(request)
-        return to_fit(best, limits)
+        return with_table(to_fit(best), best, others, kinds, limits, refine)
 
 
 def _check_choices(

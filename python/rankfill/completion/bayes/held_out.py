@@ -55,9 +55,29 @@ def leave_one_out(setting: Setting, state: State) -> LeftOut:
         i, j, y, w = as_given.sample(size, np.random.default_rng(0))
         return *setting.oriented(i, j), y, w
 
-    rows, cols, targets = state.rows.model, state.cols.model, state.targets.entries
     i, j, y, w = sample(state.entries)
-    fitted_weights = w if targets is state.entries else sample(targets)[3]
+    targets = state.targets.entries
+    return _left_out(
+        setting, state, i, j, y, w, w if targets is state.entries else sample(targets)[3]
+    )
+
+
+def left_out_predictions(
+    setting: Setting, state: State, i: Array, j: Array, values: Array
+) -> Array:
+    """For these entries of weight 1, whose variables are not rows. All is in the data's terms."""
+    (i, j), cols = setting.oriented(i.astype(np.int32), j.astype(np.int32)), state.cols.model
+    centres, ones = setting.shift + cols.centres.take(j), np.ones(len(values))
+    y = (values - centres) / (setting.scale * cols.scales.take(j))
+    predictions = values - _left_out(setting, state, i, j, y, ones, ones).errors
+    return np.asarray(centres + cols.trust.take(j) * (predictions - centres))
+
+
+def _left_out(
+    setting: Setting, state: State, i: Array, j: Array, y: Array, w: Array, fitted_weights: Array
+) -> LeftOut:
+    """For entries on the working scale, with their own weights and those that the likelihood gave them."""
+    rows, cols = state.rows.model, state.cols.model
     x, z = rows.posterior.means, cols.posterior.means
     residuals = y - kernels.predict(i, j, x[:, :-1], z[:, :-1]) - x[i, -1] - z[j, -1]
     noise, *terms = variance_terms(rows, cols, i, j)

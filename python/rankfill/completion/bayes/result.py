@@ -15,7 +15,7 @@ from rankfill.model import Fit
 from rankfill.model.bayes.model import BayesModel
 
 
-def to_fit(best: Candidate, bounds: tuple[float, float] | None) -> Fit:
+def to_fit(best: Candidate) -> Fit:
     setting, state, loop, left_out = best
     problem, shared = setting.request.problem, setting.standardiser is None
     quantiles = error_quantiles(left_out, state.targets.likelihood)
@@ -58,7 +58,6 @@ def to_fit(best: Candidate, bounds: tuple[float, float] | None) -> Fit:
         col_scale=model.cols.gains,
         report=loop.report(loop.history[-1]),
         model=model,
-        bounds=bounds,
         noise=float(noise),
     )
 

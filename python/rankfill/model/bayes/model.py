@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -68,13 +68,20 @@ class BayesModel(Model):
         return "rows" if self.rows.noise.vary else "columns"
 
     def spec(self, fit: Fit) -> ModelSpec:
-        low, high = (end if math.isfinite(end) else None for end in fit.bounds or (math.inf,) * 2)
+        low, high = map(_as_argument, fit.bounds or (math.inf, math.inf))
         regressions = self.rows.prior.regression, self.cols.prior.regression
         pattern = any(each and each.features.basis is not None for each in regressions)
         covariance = "full" if self.rows.posterior.full else "diagonal"
         noise = self.likelihood.name
         return ModelSpec(
-            self.variables, noise, self.noise_by, fit.rank, (low, high), pattern, covariance
+            self.variables,
+            noise,
+            self.noise_by,
+            fit.rank,
+            (low, high),
+            pattern,
+            covariance,
+            **(fit.table.choices() if fit.table else {}),
         )
 
     # The fit's formula
@@ -192,6 +199,13 @@ class BayesModel(Model):
         cells, (by_row, by_col) = kernels.expand(left, right, np.float64), self.noise_scales()
         self.likelihood.add_noise(cells, by_row * inflation / math.sqrt(self.weight), by_col, rng)
         return cells
+
+
+def _as_argument(end: Any) -> Any:
+    """An end of the bounds."""
+    if np.ndim(end):
+        return tuple(map(_as_argument, end.tolist()))
+    return end if math.isfinite(end) else None
 
 
 def variance_terms(

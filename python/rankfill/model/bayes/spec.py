@@ -1,7 +1,7 @@
 """The choices that make one model of those that `complete` can fit."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 
@@ -18,23 +18,31 @@ class ModelSpec(Mapping[str, Any]):
         The axis whose members each have a noise level. It is that of the variables, if there are any.
     rank : int
     bounds : (low, high)
-        Predictions are clipped to these. An open end is None.
+        Predictions are clipped to these. An open end is None. Where columns differ, each end is a tuple.
     pattern : bool
         Whether the pattern of holes helps to predict the values.
     covariance : {"full", "diagonal"}
         The form of each row's and column's posterior.
+    kinds : {column: kind}
+        Of the columns of a dense table that are modelled.
+    ignore : tuple of columns
+    refine : bool
+        Whether the numbers have models of their own beside the low-rank one.
     """
 
     variables: str
     noise: str
     noise_by: str
     rank: int
-    bounds: tuple[float | None, float | None]
+    bounds: tuple[Any, Any]
     pattern: bool
     covariance: str
+    kinds: dict[Any, str] = field(default_factory=dict)
+    ignore: tuple[Any, ...] = ()
+    refine: bool = False
 
     def __iter__(self) -> Iterator[str]:
-        return (field.name for field in fields(self))
+        return (each.name for each in fields(self))
 
     def __len__(self) -> int:
         return len(fields(self))

@@ -16,7 +16,7 @@ from rankfill.checks import Array
 from rankfill.observations.rows import Rows
 
 _FORMAT, _DESCRIPTION = "rankfill model", "model.json"
-_DTYPES = ("float32", "float64", "int32", "int64", "bool")
+_DTYPES = ("float32", "float64", "uint16", "int32", "int64", "bool")
 _MOST_EXPANSION = 200  # of an archive that someone has compressed
 _DAMAGE = (
     zipfile.BadZipFile,

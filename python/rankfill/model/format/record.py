@@ -50,6 +50,12 @@ class Record:
             raise ValueError(f"{name} should be positive")
         return array
 
+    def indices(self, key: str, limit: int, size: int | None) -> Array:
+        array = self.array(key, size, dtype=np.int32)
+        if np.any((array < 0) | (array >= limit)):
+            raise ValueError(f"{self.prefix + key} is out of range")
+        return array
+
 
 def grouped(group: str, items: dict[str, Any]) -> dict[str, Any]:
     """The items as `Record.under` finds them."""

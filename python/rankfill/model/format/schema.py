@@ -11,7 +11,9 @@ from rankfill.linalg import LowRank
 from rankfill.model.bayes.model import BayesModel
 from rankfill.model.format.bayes_schema import decode_bayes, encode_bayes
 from rankfill.model.format.record import Record, grouped
-from rankfill.model.protocol import FullRank, Model
+from rankfill.model.format.table_schema import decode_table, encode_table
+from rankfill.model.linear_predictor import Bounds
+from rankfill.model.protocol import FullRank, Model, NoNumbers
 from rankfill.model.ranking import Pattern
 from rankfill.model.ridge import Ridge
 from rankfill.model.validation import Validation
@@ -47,7 +49,12 @@ def encode(fit: Fit, seen: Rows) -> dict[str, Any]:
         "clusters": fit.clusters,
     }
     if fit.bounds is not None:
-        items |= {"bounds/low": fit.bounds[0], "bounds/high": fit.bounds[1]}
+        items |= {
+            "bounds/low": _encode_end(fit.bounds[0]),
+            "bounds/high": _encode_end(fit.bounds[1]),
+        }
+    if fit.table is not None:
+        items |= grouped("table", encode_table(fit.table))
     if fit.validation is not None:
         items |= {
             "validation/lams": fit.validation.lams,
@@ -62,7 +69,7 @@ def decode(record: Record) -> dict[str, Any]:
     m, rank = u.shape
     vt = record.array("vt", rank, None, dtype=u.dtype)
     n, run = vt.shape[1], record.under("run")
-    fields = {
+    fields: dict[str, Any] = {
         "method": str(record["method"]),
         "mean": float(record["mean"]),
         "low_rank": LowRank(u, record.array("s", rank, dtype=None), vt),
@@ -82,12 +89,26 @@ def decode(record: Record) -> dict[str, Any]:
         "model": _decode_model(record, m, n, rank),
     }
     if "bounds/low" in record:
-        fields["bounds"] = float(record["bounds/low"]), float(record["bounds/high"])
+        fields["bounds"] = _decode_bounds(record["bounds/low"], record["bounds/high"], n)
+    if "table/kinds" in record:
+        fields["table"] = decode_table(record.under("table"), fields["col_axis"], m, rank)
     if "validation/lams" in record:
         fields["validation"] = Validation(record["validation/lams"], record["validation/errors"])
     if "clusters" in record:
         fields["clusters"] = record["clusters"]
     return fields
+
+
+def _encode_end(end: Any) -> Any:
+    """A vector becomes a list of texts, since it may hold infinities."""
+    return list(map(str, end.tolist())) if np.ndim(end) else end
+
+
+def _decode_bounds(low: Any, high: Any, n: int) -> Bounds:
+    ends = np.array([low, high], float)
+    if ends.shape not in ((2,), (2, n)) or not np.all(ends[0] <= ends[1]):
+        raise ValueError("its bounds do not fit its columns")
+    return (ends[0], ends[1]) if ends.ndim == 2 else (float(ends[0]), float(ends[1]))
 
 
 def _decode_axis(noun: str, size: int, stored: Any) -> Axis:
@@ -114,7 +135,7 @@ def _encode_model(model: Model) -> dict[str, Any]:
     if isinstance(model, BayesModel):
         return {"model": "bayes"} | grouped("bayes", encode_bayes(model))
     if not isinstance(model, Ridge):
-        return {"model": "full_rank"}
+        return {"model": "no_numbers" if isinstance(model, NoNumbers) else "full_rank"}
     return {
         "model": "ridge",
         "ridge/root": model.root,
@@ -133,6 +154,8 @@ def _decode_model(record: Record, m: int, n: int, rank: int) -> Model:
         return decode_bayes(record.under("bayes"), m, n)
     if kind == "full_rank":
         return FullRank()
+    if kind == "no_numbers" and n == rank == 0:
+        return NoNumbers()
     if kind != "ridge":
         raise ValueError(f"its model is of the unknown kind {kind!r}")
     ridge = record.under("ridge")

@@ -24,6 +24,13 @@ _FRAME_TYPES = {
     "pyarrow": ("Table", "RecordBatch"),
 }
 
+# By the place of a column: which of its cells are holes, and the values for those.
+type Fills = dict[int, tuple[Array, Array]]
+
+
+class NoNumbersError(ValueError):
+    """A frame has no column of measurements."""
+
 
 def library_of(data: object) -> str | None:
     """The library whose table `data` is, if it is one. This imports none of them."""
@@ -57,6 +64,21 @@ def _through_narwhals(frame: Any) -> Any:
     if isinstance(table, nw.LazyFrame):
         raise TypeError("a LazyFrame holds no data yet; call its collect() first")
     return table
+
+
+def names_of(frame: Any) -> list[Any]:
+    return list(
+        frame.columns if library_of(frame) == "pandas" else _through_narwhals(frame).columns
+    )
+
+
+def holds_integers(frame: Any) -> Array:
+    """For each column, whether its type is one of integers."""
+    if library_of(frame) == "pandas":
+        return np.array([dtype.kind in "iu" for dtype in frame.dtypes], bool)
+    return np.array(
+        [dtype.is_integer() for dtype in _through_narwhals(frame).schema.values()], bool
+    )
 
 
 def index_of(columns: Any, name: Any) -> int:
@@ -111,7 +133,7 @@ def numeric_columns(frame: pd.DataFrame) -> list[int]:
 def cells_of(frame: pd.DataFrame) -> Array:
     """All the columns as one matrix, with NaN holes."""
     if frame.shape[1] == 0:
-        raise ValueError("the frame has no numeric column")
+        raise NoNumbersError("the frame has no numeric column")
     if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes):
         return frame.to_numpy()
     return np.column_stack([numbers_of(column) for _, column in frame.items()])
@@ -135,62 +157,88 @@ def snapshot(frame: Any) -> Any:
     return frame.copy() if library == "pandas" else frame.clone() if library == "polars" else frame
 
 
-def with_columns(frame: Any, columns: Sequence[int], filled: Array) -> Any:
-    """A copy of `frame`, in its own type, in which `columns` hold the values of `filled`."""
+def with_columns(frame: Any, columns: Sequence[int], filled: Array, levels: Fills) -> Any:
+    """A copy of `frame`, in its own type. `columns` get the values of `filled`, and others `levels`."""
     import pandas as pd
 
     own = as_pandas(frame)
     is_plain_matrix = len(columns) == own.shape[1] and all(own.dtypes == filled.dtype)
     if own is frame and is_plain_matrix:
         return pd.DataFrame(filled, own.index, own.columns, copy=False)
-    fills = {}
+    fills = dict(levels)
     for index, values in zip(columns, filled.T, strict=True):
         holes = (numbers_of(own.iloc[:, index]) != values) & ~np.isnan(values)
-        if holes.any():
-            fills[index] = holes, values
+        fills[index] = holes, values[holes]
+    fills = {index: fill for index, fill in fills.items() if len(fill[1])}
     if own is not frame:
         return _filled_through_narwhals(frame, fills)
     result = own.copy()
     for index, (holes, values) in fills.items():
-        result.isetitem(index, _filled_series(own.iloc[:, index], holes, values))
+        fill = with_levels if index in levels else with_numbers
+        result.isetitem(index, fill(own.iloc[:, index], holes, values))
     return result
 
 
-def _filled_series(column: pd.Series[Any], holes: Array, values: Array) -> Any:
-    """In the column's own dtype, unless that holds whole numbers, which the estimates are not."""
+def with_numbers(column: pd.Series[Any], holes: Array, values: Array) -> Any:
+    """In the column's own dtype."""
     import pandas as pd
 
     dtype: Any = column.dtype
     if isinstance(dtype, pd.SparseDtype):  # which cannot be written to
-        dense = _filled_series(column.astype(dtype.subtype), holes, values)
+        dense = with_numbers(column.astype(dtype.subtype), holes, values)
         return pd.arrays.SparseArray(np.asarray(dense), fill_value=dtype.fill_value)
-    if dtype.kind in "iu":
-        column = column.astype("float64" if isinstance(dtype, np.dtype) else "Float64")
     cells: Any = column.array.copy()
     if dtype.type is Decimal:
-        cells[holes] = _decimals(values[holes], dtype.pyarrow_dtype, column.name)
+        cells[holes] = _decimals(values, dtype.pyarrow_dtype, column.name)
+    elif dtype.kind in "iu":
+        cells[holes] = _integers(values, cells.dtype.numpy_dtype)
     else:
-        cells[holes] = values[holes].astype(getattr(cells.dtype, "numpy_dtype", float))
+        cells[holes] = values.astype(getattr(cells.dtype, "numpy_dtype", float))
     return cells
 
 
-def _filled_through_narwhals(frame: Any, fills: dict[int, tuple[Array, Array]]) -> Any:
+def with_levels(column: pd.Series[Any], holes: Array, levels: Array) -> Any:
+    """In the column's own dtype, unless it has only holes and so may have any."""
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        new = pd.Index(pd.unique(levels)).difference(column.cat.categories, sort=False)
+        column = column.cat.add_categories(new)
+    elif holes.all():
+        return levels
+    cells: Any = column.array.copy()
+    cells[holes] = levels.tolist()
+    return cells
+
+
+def _integers(values: Array, dtype: Any) -> Array:
+    """The nearest that the type can hold."""
+    limits = np.iinfo(dtype)
+    return np.asarray(np.rint(values).clip(limits.min, np.nextafter(limits.max + 1.0, 0)), dtype)
+
+
+def _filled_through_narwhals(frame: Any, fills: Fills) -> Any:
     """The other columns never pass through pandas, so they keep their types."""
     import narwhals.stable.v2 as nw
 
     table, changed = _through_narwhals(frame), []
     for index, (holes, values) in fills.items():
         column = table[:, index]
-        dtype = column.dtype
-        cells: Any = values
+        dtype, rows = column.dtype, np.flatnonzero(holes)
+        new: Any = values.tolist() if values.dtype == object else values
         if dtype == nw.Decimal:
-            cells = np.array(column.to_list(), object)
-            cells[holes] = _decimals(values[holes], dtype, column.name)
-            cells = cells.tolist()
-        elif not dtype.is_float():
-            dtype = nw.Float64
-        column = nw.new_series(column.name, cells, dtype, backend=table.implementation)
-        changed.append(column.fill_nan(None) if dtype.is_float() else column)
+            new = _decimals(values, dtype, column.name)
+        elif dtype.is_integer() and values.dtype != object:
+            new = _integers(values, str(dtype).lower())
+        if dtype in (nw.Categorical, nw.Enum):
+            column = column.cast(nw.String).scatter(rows, new).cast(dtype)
+        elif dtype == nw.Unknown or (len(rows) == len(column) and values.dtype == object):
+            column = nw.new_series(column.name, new, backend=table.implementation)
+        else:
+            column = column.scatter(
+                rows, nw.new_series("", new, dtype, backend=table.implementation)
+            )
+        changed.append(column)
     result = table.with_columns(*changed).to_native()
     return result if isinstance(frame, type(result)) else result.combine_chunks().to_batches()[0]
 
@@ -211,9 +259,16 @@ def labelled(cells: Array, rows: Any, cols: Any, library: str) -> Any:
     import pandas as pd
 
     frame = pd.DataFrame(cells, rows, cols, copy=False)
+    if library != "pandas":
+        frame = frame.rename(columns=str).rename_axis(str(frame.index.name or "row")).reset_index()
+    return in_library(frame, library)
+
+
+def in_library(frame: pd.DataFrame, library: str) -> Any:
+    """Another library's frame has no index."""
     if library == "pandas":
         return frame
     import narwhals.stable.v2 as nw
 
-    flat = frame.rename(columns=str).rename_axis(str(frame.index.name or "row")).reset_index()
-    return nw.from_arrow(nw.from_native(flat).to_arrow(), backend=library).to_native()  # type: ignore[arg-type]
+    table = nw.from_native(frame.reset_index(drop=True)).to_arrow()
+    return nw.from_arrow(table, backend=library).to_native()  # type: ignore[arg-type]

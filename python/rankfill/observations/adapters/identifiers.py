@@ -27,7 +27,7 @@ _MAYBE_TIME = re.compile(r"(.* )?(time|ts|epoch|at|created|updated)")
 
 def find_identifiers(names: Sequence[object], columns: Sequence[Array]) -> dict[int, str]:
     """Which of these columns, of floats with NaN holes, are no measurements; and what each is."""
-    kinds = map(_kind, names, columns, strict=True)
+    kinds = map(identifier_kind, names, columns, strict=True)
     found = {index: kind for index, kind in enumerate(kinds) if kind}
     if (
         len(columns) - len(found) < 2
@@ -40,6 +40,10 @@ def is_date_name(name: object) -> bool:
     return bool(_DATE.fullmatch(_words(name)))
 
 
+def is_identifier_name(name: object) -> bool:
+    return bool(_IDENTIFIER.fullmatch(_words(name)))
+
+
 def are_unix_times(values: Array) -> bool:
     """Whether all lie between 1990 and 2040, as seconds since 1970 or as thousandths of a unit."""
     known = values[~np.isnan(values)]
@@ -49,7 +53,7 @@ def are_unix_times(values: Array) -> bool:
     return any(6.3e8 * unit < low and high < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
 
 
-def _kind(name: object, values: Array) -> str | None:
+def identifier_kind(name: object, values: Array) -> str | None:
     words = _words(name)
     if _DATE.fullmatch(words) or (_MAYBE_TIME.fullmatch(words) and are_unix_times(values)):
         return TIME

@@ -35,9 +35,12 @@ class InputSchema(NamedTuple):
     frame: Any = None  # a copy, in its own library
     columns: tuple[int, ...] = ()  # those of the frame that form the matrix
 
-    def restore(self, filled: Array) -> Any:
+    def restore(self, filled: Array, levels: frames.Fills) -> Any:
         if self.frame is not None:
-            return frames.with_columns(self.frame, self.columns, filled)
+            frame = frames.with_columns(self.frame, self.columns, filled, levels)
+            if self.container.__module__.partition(".")[0] not in ("numpy", "builtins"):
+                return frame
+            filled = frame.to_numpy(copy=True)  # an array, some of whose columns were set aside
         if self.container is np.ma.MaskedArray:
             return np.ma.MaskedArray(filled, mask=False)
         return filled.tolist() if self.container is list else filled
@@ -85,7 +88,7 @@ def measured_table(frame: Any, fitted: Labels = None) -> tuple[Table, InputSchem
         return table, schema
     kept = [index for index in range(len(names)) if index not in others]
     if not kept:
-        raise ValueError(
+        raise frames.NoNumbersError(
             f"the frame's numeric columns, {names}, are identifiers or times; if they are "
             "measurements, use Observations.from_dense(frame)"
         )

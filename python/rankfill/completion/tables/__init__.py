@@ -1,0 +1,1 @@
+"""Describing the columns of a table, and refining its low-rank fit."""

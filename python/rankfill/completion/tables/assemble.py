@@ -1,0 +1,179 @@
+"""From the low-rank fit of a table's numbers to the fit of the whole table."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankfill.checks import Array
+from rankfill.completion.bayes.held_out import left_out_predictions
+from rankfill.completion.bayes.selection import Candidate
+from rankfill.completion.problem import Problem
+from rankfill.completion.tables.bounds import compact
+from rankfill.completion.tables.kinds import describe
+from rankfill.completion.tables.refine import Training, refine
+from rankfill.iteration import Report
+from rankfill.linalg import LowRank
+from rankfill.model import Fit
+from rankfill.model.bayes.likelihoods import Gaussian
+from rankfill.model.bayes.model import BayesModel
+from rankfill.model.protocol import NoNumbers
+from rankfill.model.tables.columns import NumberColumns, OtherColumn
+from rankfill.model.tables.inputs import Inputs
+from rankfill.model.tables.refinement import Cells
+from rankfill.model.tables.table import TableModel
+from rankfill.observations import Observations
+
+# A refinement costs rows * columns^3, some hundred times the low-rank fit at these many numbers. By
+# default a matrix on one scale gets less, since such matrices are what the low-rank model is made for.
+_MOST_REFINED = {"shared": 64, "columns": 128}
+_MOST_ASKED_FOR = 300
+# With fewer rows for each number, a regression on the others cannot beat the low-rank fit.
+_ROWS_PER_NUMBER = 3
+# That a refinement learns from. So its time is linear in the rows.
+_MOST_ROWS = 20_000
+# The low-rank scores that stand for numbers that are too many.
+_MOST_SCORES = 24
+# Noise scales from the formula, beyond which a cell under heavy-tailed noise is a gross error.
+_GROSS = 6.0
+
+
+def check_refine(wanted: object, data: Observations) -> None:
+    if wanted is not None and not isinstance(wanted, bool | np.bool_):
+        raise TypeError(f"refine must be True, False or None, not {wanted!r}")
+    if wanted and (data.schema is None or data.by_row.weighted or data.shape[1] > _MOST_ASKED_FOR):
+        raise ValueError(
+            f"refine=True needs a dense table without weights, of at most {_MOST_ASKED_FOR} numeric columns"
+        )
+
+
+def with_table(
+    fit: Fit,
+    best: Candidate,
+    others: tuple[OtherColumn, ...],
+    kinds: Mapping[Any, str],
+    bounds: Array,
+    wanted: bool | None,
+) -> Fit:
+    """`bounds` are the user's, with NaN where there are none. `wanted` is the argument `refine`."""
+    request, variables = best.setting.request, best.setting.variables
+    data, found = request.problem.data, describe(request, variables, kinds)
+    # An exact fit knows its holes better than any range that the known values show.
+    shown = (
+        np.array([[-np.inf], [np.inf]]) if best.state.exact else np.array([found.low, found.high])
+    )
+    bounds = np.where(np.isnan(bounds), shown, bounds)
+    holes = data.shape[0] - request.entries.T.counts()
+    numbers = NumberColumns(
+        data.schema is not None, found.codes, found.whole, found.level_table(), holes, _errors(best)
+    )
+    fit, refined = replace(fit, bounds=compact(bounds)), _refines_numbers(best, wanted)
+    inputs = Inputs(None if refined else min(fit.rank, _MOST_SCORES), _gross_limits(fit))
+    table = TableModel(fit.col_axis, numbers, others, inputs)
+    if refined or table.categories:
+        table = _with_refinement(table, fit, request.problem, bounds, best if refined else None)
+    return replace(fit, table=table)
+
+
+def of_categories_alone(problem: Problem, others: tuple[OtherColumn, ...]) -> Fit:
+    """The fit of a table without numbers. Its matrix has no column."""
+    m, none = problem.data.shape[0], np.zeros(0)
+    fit = problem.describe(
+        low_rank=LowRank.zero((m, 0), problem.dtype),
+        mean=0.0,
+        row_bias=np.zeros(m),
+        col_bias=none,
+        row_scale=np.ones(m),
+        col_scale=none,
+        report=Report(True, 0.0, none, None),
+        model=NoNumbers(),
+    )
+    numbers = NumberColumns(
+        True,
+        none.astype(np.int32),
+        none.astype(bool),
+        np.zeros((1, 1)),
+        none.astype(int),
+        np.zeros((0, 2)),
+    )
+    table = TableModel(fit.col_axis, numbers, others, Inputs(0, none))
+    return replace(fit, table=_with_refinement(table, fit, problem, np.zeros((2, 0)), None))
+
+
+def _refines_numbers(best: Candidate, wanted: bool | None) -> bool:
+    data, variables = best.setting.request.problem.data, best.setting.variables
+    if data.schema is None or data.by_row.weighted or variables == "rows" or best.state.exact:
+        return False
+    if wanted is not None or best.loop.interrupted:
+        return bool(wanted)
+    m, n = data.shape
+    return n <= _MOST_REFINED[variables] and m >= _ROWS_PER_NUMBER * n
+
+
+def _gross_limits(fit: Fit) -> Array:
+    """For each column; 0 where no cell is distrusted."""
+    assert isinstance(fit.model, BayesModel)
+    if isinstance(fit.model.likelihood, Gaussian):
+        return np.zeros(fit.shape[1])
+    by_row, by_col = fit.model.noise_scales()
+    return np.asarray(_GROSS * np.median(by_row) * by_col)
+
+
+def _errors(best: Candidate) -> Array:
+    """Of each column, on left-out entries: the fit's RMSE, and its mean's."""
+    left_out, (counts, means, _) = best.left_out, best.setting.column_moments
+    j, n = left_out.cols, len(counts)
+    # An entry that is left out of its mean lies n / (n - 1) times as far from it.
+    of_mean = (left_out.values - means.take(j)) * (counts / np.maximum(counts - 1, 1)).take(j)
+    trust = 1.0 if best.setting.transposed else best.state.cols.model.trust.take(j)
+    of_fit, sampled = trust * left_out.errors + (1 - trust) * of_mean, np.bincount(j, minlength=n)
+    unit = float(np.abs(of_mean).max()) or 1.0
+    squares = np.column_stack(
+        [left_out.by_column((each / unit) ** 2, n) for each in (of_fit, of_mean)]
+    )
+    found: Array = np.where(
+        sampled[:, None] > 1, unit * np.sqrt(squares / np.maximum(sampled, 1)[:, None]), -1.0
+    )
+    return found
+
+
+def _with_refinement(
+    table: TableModel, fit: Fit, problem: Problem, bounds: Array, best: Candidate | None
+) -> TableModel:
+    """The numbers are refined if their low-rank fit is given, as `best`."""
+    cells = table.cells(problem.data, fit.formula)
+    rows = _training_rows(cells.table, problem.rng)
+    sample, count = cells.table[rows], cells.low_rank.shape[1]
+    low_rank, kinds = np.zeros((len(rows), count)), np.full(count, "real")
+    if best is not None:
+        i, j = np.nonzero(~np.isnan(sample[:, :count]))
+        low_rank[i, j], kinds = (
+            left_out_predictions(*best[:2], rows[i], j, sample[i, j]),
+            table.numbers.kinds,
+        )
+    levels = [len(other.levels) for other in table.others if other.levels is not None]
+    training = Training(Cells(sample, low_rank), kinds, bounds, levels, best is not None)
+    refinement, errors = refine(training, problem.rng)
+
+    missed, scores = iter(errors[count:].tolist()), table.numbers.errors.copy()
+    others = (
+        each if each.levels is None else replace(each, error=next(missed)) for each in table.others
+    )
+    if best is not None:
+        scores[:, 0] = np.where(np.isnan(errors[:count]), scores[:, 0], errors[:count])
+    numbers = replace(table.numbers, errors=scores)
+    table = replace(table, numbers=numbers, others=tuple(others), refinement=refinement)
+    return table.for_rows(problem.data, cells)
+
+
+def _training_rows(table: Array, rng: np.random.Generator) -> Array:
+    """In random order. Where not all are taken, the rows of a column with few values are preferred."""
+    if len(table) <= _MOST_ROWS:
+        return rng.permutation(len(table))
+    rarest = np.full(len(table), len(table))
+    for column in table.T:
+        known = ~np.isnan(column)
+        np.minimum(rarest, np.count_nonzero(known), out=rarest, where=known)
+    chosen = np.argpartition(rng.random(len(table)) * rarest, _MOST_ROWS)[:_MOST_ROWS]
+    return rng.permutation(np.sort(chosen))
