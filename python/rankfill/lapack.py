@@ -53,10 +53,22 @@ def _wait_for_abandoned_calls() -> None:
                 thread.join()
 
 
+@interruptible
+def eig(a: Array) -> tuple[Array, Array]:
+    """The eigenvalues and eigenvectors of a real matrix. They are real if every eigenvalue is."""
+    values, vectors = np.linalg.eig(a)
+    return (values, vectors) if values.imag.any() else (values.real, vectors.real)
+
+
+@interruptible
+def eigvals(a: Array) -> Array:
+    """The eigenvalues alone, likewise."""
+    values = np.linalg.eigvals(a)
+    return values if values.imag.any() else values.real
+
+
 cholesky = interruptible(np.linalg.cholesky)
-eig = interruptible(np.linalg.eig)
 eigh = interruptible(np.linalg.eigh)
-eigvals = interruptible(np.linalg.eigvals)
 eigvalsh = interruptible(np.linalg.eigvalsh)
 inv = interruptible(np.linalg.inv)
 lstsq = interruptible(np.linalg.lstsq)

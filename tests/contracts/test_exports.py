@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from annotationlib import Format, get_annotations
 from functools import cached_property
 from pathlib import Path
 
@@ -13,20 +14,25 @@ PAGES = (Path(__file__).parents[2] / "docs").glob("*.md")
 DOCS = "\n".join(page.read_text("utf-8") for page in PAGES if page.name != "architecture.md")
 
 
+def annotations(declarer):
+    """As text, since some name types that are imported only for the type checker."""
+    return get_annotations(declarer, format=Format.STRING)
+
+
 def annotated_results(public):
     """Each annotation of what a function or a class hands out, with the object that declares it."""
     if inspect.isfunction(public):
-        yield public.__annotations__["return"], public
+        yield annotations(public)["return"], public
         return
     for owner in (each for each in public.__mro__ if each.__module__.startswith("rankfill")):
-        for name, annotation in inspect.get_annotations(owner).items():
+        for name, annotation in annotations(owner).items():
             if is_documented(public, name):
-                yield getattr(annotation, "__forward_arg__", annotation), owner
+                yield annotation, owner
         for name, member in vars(owner).items():
             if is_documented(public, name):
                 function = underlying_function(member)
                 if inspect.isfunction(function):
-                    yield function.__annotations__["return"], function
+                    yield annotations(function)["return"], function
 
 
 def underlying_function(member):
