@@ -11,7 +11,8 @@ import rankfill as rf
 
 PUBLIC = {name: getattr(rf, name) for name in rf.__all__}
 PAGES = (Path(__file__).parents[2] / "docs").glob("*.md")
-DOCS = "\n".join(page.read_text("utf-8") for page in PAGES if page.name != "architecture.md")
+INTERNALS = {"architecture.md", "model-file.md"}  # these pages name packages and keys, not members
+DOCS = "\n".join(page.read_text("utf-8") for page in PAGES if page.name not in INTERNALS)
 
 
 def annotations(declarer):
