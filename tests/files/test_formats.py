@@ -82,6 +82,9 @@ def test_parquet_columns_keep_their_types(run):
     TABLE.assign(**others).set_axis(pd.period_range("2020-01", periods=30, freq="M")).to_parquet(
         "in.parquet"
     )
-    assert json.loads(run("complete in.parquet -o out.parquet --json"))["shape"] == [30, 5]
+    assert json.loads(run("complete in.parquet -o out.parquet --ignore group --json"))["shape"] == [
+        30,
+        5,
+    ]
     before, after = (pd.read_parquet(name)[list(others)] for name in ("in.parquet", "out.parquet"))
     pd.testing.assert_frame_equal(after, before)

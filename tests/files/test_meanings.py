@@ -248,7 +248,7 @@ def test_the_report_says_what_became_of_each_column(run):
     lines = run("complete in.csv -o out.csv", text=table.to_csv(index=False)).splitlines()
     assert lines[1:4] == [
         "modelled: width, load, heat",
-        "passed through: n (row counter); SiteID (identifier); kind (text)",
+        "passed through: n (row counter); SiteID (identifier); kind (one value)",
         "left empty: spare (no value)",
     ]
     assert lines[-1] == f"filled {HOLES} holes"

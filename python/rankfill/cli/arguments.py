@@ -74,7 +74,8 @@ def add_data(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="CELL",
-        help="a number that is no hole marker, or a word to leave unfitted; repeatable",
+        help="a number that is no hole marker, a word to leave unfitted, or as NAME=CELL a level "
+        "of a category; repeatable",
     )
     add(
         "--duplicates",

@@ -14,12 +14,12 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rankfill.cli import arguments
 from rankfill.cli.report import Reporter
 from rankfill.cli.source import check_in_place, check_table_output
-from rankfill.model import load
+from rankfill.model import Fit, load
 from rankfill.observations import Axis
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ def run(args: argparse.Namespace, report: Reporter) -> None:
         for name, own in zip((args.row, args.col), fitted, strict=True)
     ]
     rows, cols = long.read_pairs(table, names, axes)
+    _refuse_categories(fit, cols)
     added = {"prediction": fit.predict(rows, cols)}
     if args.interval is not None:
         added["low"], added["high"] = fit.interval(rows, cols, args.interval)
@@ -65,6 +66,16 @@ def run(args: argparse.Namespace, report: Reporter) -> None:
     else:
         result.write(args.output)
         report.facts |= {"columns": header, "written": len(table)}
+
+
+def _refuse_categories(fit: Fit, cols: Any) -> None:
+    """One would get a number, as an unknown column does."""
+    for category in fit.table.categories if fit.table else ():
+        if category.name in cols:
+            raise ValueError(
+                f"column {category.name!r} is a category, and predict gives numbers; "
+                "rankfill complete fills it"
+            )
 
 
 def _open_pairs(args: argparse.Namespace, axes: Sequence[Axis]) -> Table:

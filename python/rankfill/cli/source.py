@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,9 +32,10 @@ class Source:
     notes: tuple[Note, ...] = ()  # on how the file was read
 
     @classmethod
-    def read(cls, args: argparse.Namespace) -> Source:
+    def read(cls, args: argparse.Namespace, kinds: Mapping[str, str] | None = None) -> Source:
+        """With `kinds`, which may be empty, a table's categories are read too."""
         with _naming_options():
-            return cls._read(args)
+            return cls._read(args, kinds)
 
     @classmethod
     @contextmanager
@@ -51,14 +52,14 @@ class Source:
             yield cls(data)
 
     @classmethod
-    def _read(cls, args: argparse.Namespace) -> Source:
+    def _read(cls, args: argparse.Namespace, kinds: Mapping[str, str] | None) -> Source:
         from rankfill.files import notes
 
         names, reading = (args.row, args.col, args.value), arguments.reading(args)
         if args.long or any(names):
             if args.wide or _names_wide_columns(args):
                 raise ValueError(
-                    "--wide, --labels, --columns and --ignore are for a table, and not for a long file"
+                    "--wide, --labels, --columns, --ignore and --kind are for a table, and not for a long file"
                 )
             given, said = _long_entries(args.file, _naming(reading, names), names)
             return cls(Observations.of_triplets(given, args.duplicates), None, said)
@@ -66,8 +67,19 @@ class Source:
             from rankfill.files.arrays import read_observations
 
             return cls(read_observations(args.file, reading, args.duplicates))
-        wide = _wide_table(args, _naming(reading, (args.labels, *args.columns, *args.ignore)))
+        named = args.labels, *args.columns, *args.ignore, *(kinds or ())
+        wide = _wide_table(args, _naming(reading, named), kinds)
         return cls(wide.observations(), wide, notes.on_wide(wide))
+
+    @property
+    def numeric_categories(self) -> list[str]:
+        """The names of the matrix's columns that a fit is to take for categories."""
+        kinds = self.wide.kinds if self.wide else {}
+        return [name for name, kind in kinds.items() if kind == "category"]
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.data.without_columns(self.numeric_categories).shape[1] > 0
 
     def describe(self, report: Reporter) -> None:
         for note in self.notes:
@@ -83,16 +95,17 @@ class Source:
             labelled = self.data.row_labels is not None
             check_room(path, *(length + labelled for length in self.data.shape))
 
-    def write_filled(self, matrix: Array, path: Path | None, digits: int | None) -> int:
-        """Returns how many holes were filled."""
+    def write_filled(self, filled: Any, path: Path | None, digits: int | None) -> list[int]:
+        """From a fit's `fill`. Counts the fills: in each column of a table, or else in all."""
         if self.wide:
-            return self.wide.write_filled(matrix, path, digits)
+            return self.wide.write_filled(filled, path, digits)
+        matrix = np.asarray(filled)
         if digits is not None:
             known = matrix[self.data.rows, self.data.cols]
             matrix = matrix.round(digits)
             matrix[self.data.rows, self.data.cols] = known
         self.write_approximation(matrix, path)
-        return int(np.count_nonzero(~np.isnan(matrix))) - len(self.data)
+        return [int(np.count_nonzero(~np.isnan(matrix))) - len(self.data)]
 
     def write_approximation(self, matrix: Array, path: Path | None) -> None:
         from rankfill.files.output import write_matrix
@@ -134,7 +147,7 @@ def _naming_options() -> Iterator[None]:
 
 
 def _names_wide_columns(args: argparse.Namespace) -> bool:
-    return bool(args.labels or args.columns or args.ignore)
+    return bool(args.labels or args.columns or args.ignore or getattr(args, "kind", None))
 
 
 def _naming(reading: formats.Reading, columns: Iterable[str | None]) -> formats.Reading:
@@ -154,7 +167,9 @@ def _long_entries(
     return long.triplets(), notes.on_long(long)
 
 
-def _wide_table(args: argparse.Namespace, reading: formats.Reading) -> WideTable:
+def _wide_table(
+    args: argparse.Namespace, reading: formats.Reading, kinds: Mapping[str, str] | None
+) -> WideTable:
     """A file that looks long gets that hint, before any question about its first line or its cells."""
     from rankfill.files import header, tables
     from rankfill.files.wide import WideTable
@@ -166,7 +181,7 @@ def _wide_table(args: argparse.Namespace, reading: formats.Reading) -> WideTable
         if may_be_long:
             WideTable(tables.table_in(sheet, reading._replace(header=False))).refuse_long()
         raise
-    wide = WideTable(table, args.labels, args.columns, args.ignore)
+    wide = WideTable(table, args.labels, args.columns, args.ignore, kinds)
     if may_be_long:
         wide.refuse_long()
     return wide

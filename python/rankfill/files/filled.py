@@ -24,15 +24,16 @@ from rankfill.files.workbook import WorkbookSheet
 
 
 class Edit(NamedTuple):
-    """New numbers for some rows of a column, as they are to be written."""
+    """New cells for some rows of a column, as they are to be written."""
 
     rows: Array
     texts: Column
+    originals: Array | None = None  # if they are no numbers: the rows of the cells that they copy
 
 
 @dataclass(frozen=True)
 class Filled:
-    """A table with an edit for each of its measured columns, and for each that is `added` to it."""
+    """A table with an edit for each of its modelled columns, and for each that is `added` to it."""
 
     table: Table
     edits: Mapping[int, Edit]
@@ -74,7 +75,7 @@ class Filled:
 
     def _edits_in_sheet(self, sheet: TextSheet) -> list[tuple[int, Array, Column]]:
         table, left = self.table, self.table.indices[0]
-        edits = [(left + index, table.rows[rows], new) for index, (rows, new) in self.edits.items()]
+        edits = [(left + i, table.rows[edit.rows], edit.texts) for i, edit in self.edits.items()]
         if table.header_row is not None:
             end = min(left + len(table.names), int(sheet.widths[table.header_row]))
             header = np.array([table.header_row])
@@ -136,7 +137,8 @@ class Filled:
         if index >= len(self.table.columns):
             return self.edits[index].texts
         texts = as_texts(self.table.columns[index])
-        return replaced(texts, *self.edits[index]) if index in self.edits else texts
+        edit = self.edits.get(index)
+        return replaced(texts, edit.rows, edit.texts) if edit else texts
 
     def _numbers(self, index: int) -> Array:
         return Grammar(self.table.grammar.decimal).read(self._texts(index)).values
@@ -146,13 +148,16 @@ class Filled:
         table, sheet = self.table, self.table.sheet
         if index >= len(table.columns):
             return column_of(self._numbers(index))
-        column = table.columns[index]
-        if index in self.edits and sheet.typed:
-            return parquet.with_numbers(column, *self.edits[index])
-        if index in self.edits:
+        column, edit, order = table.columns[index], self.edits.get(index), np.arange(len(table))
+        if edit and edit.originals is not None:
+            order[edit.rows] = edit.originals
+            column = column.take(order)
+        elif edit and sheet.typed:
+            return parquet.with_numbers(column, edit.rows, edit.texts)
+        elif edit:
             return _measurements(self._texts(index), table.grammar.decimal)
         if isinstance(sheet, WorkbookSheet):
-            return list(sheet.values[table.body, table.indices[index]])
+            return list(sheet.values[table.rows[order], table.indices[index]])
         return column if sheet.typed else _numbers_if_exact(column)
 
 

@@ -25,6 +25,8 @@ _HOLE = re.compile(
     r"#(n/a|div/0!|value!|ref!|name\?|num!|null!)|\(na\)|(?-i:\.[a-z]|\[[cx]\])",
     re.IGNORECASE,
 )
+# Of those marks, the ones that people also use as a value: no garage, North America, the minus strand.
+_MAYBE_LEVEL = re.compile(r"n/?a|n\.a\.?|none|[-\u2013\u2014]+|\*+|\[[cx]\]|\.[a-z]", re.IGNORECASE)
 _COMMON_HOLES = ("", "NA", "N/A", "n/a", "null", "NULL", "?", "-", "..")
 _FLAGGED = re.compile(r"(.+?)(\s+[bcdefinprsu]{1,3}|\s*(?:\([a-z]\)|\[[a-z]\]|\*{1,3}|[†‡#]))")
 _LIMIT = re.compile(
@@ -89,7 +91,7 @@ class Grammar:
         value = self.number(text)
         if math.isfinite(value):
             return (np.nan, HOLE) if value in self.missing_numbers else (value, NUMBER)
-        if _HOLE.fullmatch(text) or text.lower() in self._missing_words:
+        if _HOLE.fullmatch(text) or self.is_named_hole(text):
             return np.nan, KEPT if text in self.keep else HOLE
         if _LIMIT.fullmatch(text) or text in self.keep:
             return np.nan, KEPT
@@ -100,6 +102,10 @@ class Grammar:
             if kind == NUMBER:
                 return value, FLAGGED
         return np.nan, WORD
+
+    def is_named_hole(self, text: str) -> bool:
+        """By `--missing`."""
+        return tidy(text).lower() in self._missing_words
 
     def number(self, text: str) -> float:
         """NaN for anything else."""
@@ -162,6 +168,11 @@ def is_number(text: str) -> bool:
     """Under either decimal mark."""
     text = tidy(text)
     return any(pattern.fullmatch(text) for pattern in NUMBER_PATTERNS.values())
+
+
+def may_be_a_level(mark: str) -> bool:
+    """For what is a hole among numbers."""
+    return bool(_MAYBE_LEVEL.fullmatch(tidy(mark)))
 
 
 def flag_of(text: str) -> str:

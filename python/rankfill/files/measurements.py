@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -78,13 +78,16 @@ def _why_not(
     table: Table, index: int, contents: Contents, words: Counter[str], shared: set[str]
 ) -> str:
     numbers, column = contents.values[~np.isnan(contents.values)], table.columns[index]
+    if contents.holes.all():
+        return NO_VALUE
+    is_sparse = 2 * len(numbers) < len(column) if len(numbers) else contents.holes.mean() > 0.5
+    if table.names[index] == "" and is_sparse and not table.sheet.typed:  # with notes in it
+        return MARGIN
     if len(numbers) == 0:
-        return NO_VALUE if contents.holes.all() else TEXT
+        return TEXT
     if table.sheet.typed:  # a float would lose the last digits of a larger integer
         is_huge = pa.types.is_integer(column.type) and np.abs(numbers).max() > 2**53
         return IDENTIFIER if is_huge else ""
-    if table.names[index] == "" and 2 * len(numbers) < len(column):  # with notes in it
-        return MARGIN
     if words.total() > len(numbers) and len(words) > 1:
         return TEXT
     if words.total() > 1 and all(map(_LIST.fullmatch, words)):
@@ -99,6 +102,12 @@ def _why_not(
         return TEXT
     padded = matches(trimmed(column[:2000]), r"0\d+|\+\d{7,}")  # postal codes, telephone numbers
     return CODES if padded.any() else ""
+
+
+def are_mostly_amounts(texts: Collection[str]) -> bool:
+    """Whether distinct cells are many and mostly numbers: berths or prices, but not 0, 1, 2, 3+."""
+    count = sum(bool(_AMOUNT.fullmatch(text)) for text in texts)
+    return count > 4 and 2 * count > len(texts)
 
 
 def warn_of_amounts(table: Table, indices: list[int]) -> None:

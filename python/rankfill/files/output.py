@@ -125,7 +125,12 @@ def _as_cells(column: Column, separator: str, guard: bool) -> Column:
         return texts
     if guard and matches(texts, r"(?s)\s*[-+=@].*").any():
         texts = text_column([guarded(text) for text in texts.to_pylist()])
-    return quoted(texts, np.asarray(pc.match_substring_regex(texts, rf'["\r\n]|\Q{separator}\E')))
+    return quoted(texts, needs_quotes(texts, separator))
+
+
+def needs_quotes(texts: Column, separator: str) -> Array:
+    between = r"[ \t]" if separator == " " else rf"\Q{separator}\E"
+    return np.asarray(pc.match_substring_regex(texts, rf'["\r\n]|{between}'))
 
 
 def guarded(text: str) -> str:

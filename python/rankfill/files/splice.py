@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from rankfill.checks import Array
 from rankfill.files.cells import Column, joined
 from rankfill.files.delimited import TextSheet
-from rankfill.files.output import quoted
+from rankfill.files.output import needs_quotes, quoted
 
 _BATCH = 2**16  # edits that are made at a time, so that their pieces stay in the cache
 
@@ -28,7 +28,7 @@ def spliced(sheet: TextSheet, edits: Sequence[tuple[int, Array, Column]]) -> byt
     for index, rows, cells in (edit for edit in edits if len(edit[1])):
         start, end = locator.spans(index, rows)
         was_quoted = (start < end) & (text.take(start, mode="clip") == ord('"'))
-        cells = quoted(cells, was_quoted | np.asarray(pc.match_substring(cells, sheet.separator)))
+        cells = quoted(cells, was_quoted | needs_quotes(cells, sheet.separator))
         lacking = np.maximum(index + 1 - widths[rows], 0)
         if lacking.any():
             widths[rows] += lacking
