@@ -137,6 +137,14 @@ def test_na_is_a_level_among_its_like_or_on_most_cells(fill, levels):
     assert (report["filled"], cells.soil.tolist()) == (15, table.soil.tolist())
 
 
+def test_a_level_of_one_category_is_a_level_of_all_but_text_has_no_say(fill):
+    table = TABLE.assign(crop=TABLE.crop.mask(np.roll(HOLES, 1)))
+    pools = pd.Series(["round", "square"] * (ROWS // 2)).where(GROUP == 0)
+    assert set(fill(table.assign(pool=pools), hole="NA")[1].soil[HOLES]) == {"NA"}
+    report, cells = fill(table.assign(cabin=WHOLE.note.where(GROUP == 0)), hole="NA")
+    assert (report["passed_through"]["cabin"], cells.soil.tolist()) == ("text", WHOLE.soil.tolist())
+
+
 def test_na_is_a_level_beside_empty_cells_and_may_fill_them(fill):
     _, cells = fill(SAND_IS_NA.assign(crop=TABLE.crop.astype(object).mask(np.roll(HOLES, 1), "NA")))
     assert cells.soil.tolist() == WHOLE.soil.replace("Sand, fine", "NA").tolist()

@@ -59,7 +59,7 @@ class Source:
         if args.long or any(names):
             if args.wide or _names_wide_columns(args):
                 raise ValueError(
-                    "--wide, --labels, --columns, --ignore and --kind are for a table, and not for a long file"
+                    "--wide, --labels, --columns, --ignore and --kind are for a table, not a long file"
                 )
             given, said = _long_entries(args.file, _naming(reading, names), names)
             return cls(Observations.of_triplets(given, args.duplicates), None, said)

@@ -11,8 +11,9 @@ import pandas as pd
 from rankfill.checks import Array
 from rankfill.files.cells import as_texts, trimmed
 from rankfill.files.grammar import HOLE, Contents, may_be_a_level
+from rankfill.files.measurements import TEXT, are_mostly_amounts
 from rankfill.files.sheet import Table
-from rankfill.observations.adapters.categories import MOST_LEVELS
+from rankfill.observations.adapters.categories import MOST_LEVELS, ONE_VALUE, why_no_category
 
 
 class Levels(NamedTuple):
@@ -59,6 +60,22 @@ def read_levels(table: Table, index: int, usual_marks: Collection[str]) -> Level
         {mark: counts[mark] for mark in unasked},
         {mark: counts[mark] for mark in levels},
     )
+
+
+def why_passed_through(table: Table, found: Levels) -> str | None:
+    """By the rule for frames. An NA on many cells does not make a category of names or dates."""
+    plain = (
+        found.cells.mask(found.cells.isin(found.taken_for_levels))
+        if found.taken_for_levels
+        else found.cells
+    )
+    reason = why_no_category(plain)
+    if reason == ONE_VALUE:
+        reason = why_no_category(found.cells)
+    if reason or table.sheet.typed:
+        return reason
+    # A frame tells numbers from text by their types. Here, numbers with codes or units stay text.
+    return TEXT if are_mostly_amounts(plain.dropna().unique()) else None
 
 
 def _is_kept(table: Table, name: str, mark: str) -> bool:

@@ -18,7 +18,6 @@ from rankfill.files.measurements import CODES, NO_VALUE, TEXT
 from rankfill.files.sheet import Table
 from rankfill.observations import Observations
 from rankfill.observations.adapters import frames
-from rankfill.observations.adapters.categories import why_no_category
 from rankfill.observations.adapters.identifiers import find_identifiers
 from rankfill.observations.observations import as_mixed_observations
 
@@ -76,21 +75,20 @@ class WideTable:
         candidates = [
             i for i, why in self.reasons.items() if why == TEXT or (why == CODES and i in given)
         ]
-        marks = levels.marks_among_numbers(self.table, self.measured) if candidates else set()
+        if not candidates:
+            return
+        table, marks = self.table, levels.marks_among_numbers(self.table, self.measured)
         for index in candidates:
-            found = levels.read_levels(self.table, index, marks)
-            if index not in given and (reason := self._why_no_category(found)):
+            found = levels.read_levels(table, index, marks)
+            if index not in given and (reason := levels.why_passed_through(table, found)):
                 self.reasons[index] = reason
             else:
                 self.categories[index] = found
                 del self.reasons[index]
-
-    def _why_no_category(self, found: levels.Levels) -> str | None:
-        """A frame tells numbers from text by their types. Here, numbers with codes or units stay text."""
-        reason = why_no_category(found.cells)
-        if reason or self.table.sheet.typed:
-            return reason
-        return TEXT if measurements.are_mostly_amounts(found.cells.dropna().unique()) else None
+        # If NA stands for no pool in one column, it stands for no garage in another.
+        shown = marks & {x for found in self.categories.values() for x in found.taken_for_levels}
+        for index in self.categories if shown else ():
+            self.categories[index] = levels.read_levels(table, index, marks - shown)
 
     @property
     def holes(self) -> list[int]:

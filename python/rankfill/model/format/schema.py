@@ -125,7 +125,7 @@ def _decode_pattern(record: Record, m: int, n: int) -> Pattern:
     if (
         offsets[0] != 0
         or np.any(np.diff(offsets) < 0)
-        or columns.view(np.uint32).max(initial=0) >= n
+        or (len(columns) and columns.view(np.uint32).max() >= n)
     ):
         raise ValueError("its observed positions are out of range")
     return Pattern(offsets, columns)
