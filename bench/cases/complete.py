@@ -42,7 +42,7 @@ def movielens(shared: Shared) -> SimpleNamespace:
 def complete_movielens(shared: Shared) -> Case:
     split = movielens(shared)
     contenders = [
-        OURS,
+        Contender("rankfill complete", "own", "ours.by_label"),
         Contender("myFM", "python", "peers.myfm", [{"rank": 10, "draws": 200}]),
         Contender("Surprise SVD", "python", "peers.surprise", [{"model": "SVD"}]),
     ]

@@ -1,8 +1,10 @@
 """rankfill, through its public calls."""
 
 import time
+import warnings
 
 import numpy as np
+import pandas as pd
 from inputs import matrix_of
 
 import rankfill as rf
@@ -15,12 +17,17 @@ def _observed(data: dict, n_threads: int | None) -> object:
     return rf.Observations(data["rows"], data["cols"], data["values"], shape, n_threads=n_threads)
 
 
-def _solver(solve):
+def _labelled(data: dict, n_threads: int | None) -> rf.Observations:
+    lines = pd.DataFrame({name: data[name] for name in ("rows", "cols", "values")})
+    return rf.Observations.from_frame(lines, row="rows", col="cols", value="values")
+
+
+def _solver(solve, observed=_observed):
     def contender(data):
         def fit(effort=None, n_threads=None, **settings):
             if effort is not None:
                 settings |= {"max_iter": effort, "tol": 0}
-            return solve(_observed(data, n_threads), n_threads=n_threads, **settings)
+            return solve(observed(data, n_threads), n_threads=n_threads, **settings)
 
         def export(model):
             cells = data["test_rows"], data["test_cols"]
@@ -40,6 +47,17 @@ def _solver(solve):
 
 def __getattr__(name):
     return _solver(getattr(rf, name))
+
+
+def by_label(data):
+    """`complete` knows only the labels that have entries, so some test cells have unknown ones."""
+    fit, export = _solver(rf.complete, _labelled)(data)
+
+    def quietly(model):
+        with warnings.catch_warnings(action="ignore", category=rf.DataWarning):
+            return export(model)
+
+    return fit, quietly
 
 
 def seeds(data):
