@@ -132,6 +132,8 @@ class Problem(NamedTuple):
             if self.layout == "transposed":
                 filled = fill(np.where(holes, np.nan, table).T).T
                 by_column += _squared_errors(table.T, holes.T, filled.T)
+                has_values = ~holes.all(axis=1)  # a column of the data without any may stay empty
+                table, holes, filled = table[has_values], holes[has_values], filled[has_values]
             else:
                 filled = fill(np.where(holes, np.nan, table))
                 by_column += _squared_errors(table, holes, filled)
@@ -147,6 +149,7 @@ def _squared_errors(table: np.ndarray, holes: np.ndarray, filled: np.ndarray) ->
     known = (~holes).sum(axis=0)
     means = table.sum(axis=0, where=~holes) / np.maximum(known, 1)
     scored = holes & (known > 0)
+    filled = np.where(np.isnan(filled), np.inf, filled)  # a hole that stays is a failure
     return np.array([np.sum((each - table) ** 2, axis=0, where=scored) for each in (filled, means)])
 
 

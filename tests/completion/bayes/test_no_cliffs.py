@@ -123,13 +123,7 @@ def test_intervals_in_a_column_that_is_known_in_ten_rows(rng):
     assert 0.85 < np.mean(covered) < 0.95
 
 
-TOO_FEW_ROWS = pytest.mark.xfail(
-    strict=True,
-    reason="in 4 rows of very different size, 3 values cannot show that a column does not follow them",
-)
-SMALL_PROBLEMS = [
-    pytest.param(seed, marks=[TOO_FEW_ROWS] * (seed == 1)) for seed in range(45) if seed % 9 < 3
-]
+SMALL_PROBLEMS = [seed for seed in range(45) if seed % 9 < 3]
 
 
 @pytest.mark.parametrize("seed", SMALL_PROBLEMS)

@@ -1,5 +1,6 @@
 """Each column beside its own mean, on left-out entries and in its own units."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,23 @@ from rankfill.completion.bayes.held_out import LeftOut
 from rankfill.completion.bayes.setting import Setting
 from rankfill.completion.bayes.sweep import State
 from rankfill.model.bayes.posterior import mean_factors
+from rankfill.model.bayes.standardiser import Standardiser
+from rankfill.observations import Entries
 
 # A deviation fitted to a column's own entries flatters it by about so many nats, as in AIC.
 _SCALE_COST = 1.0
 # The log scales of cases that differ much in size have up to about this variance.
 _SIZES_VARIANCE = 2.0
+# Cases seldom lie further from the typical size than this, as a log. Variables in other units do.
+_FARTHEST_SIZE = 5.0
+# Amounts are positive, so at least this share of the cases that hold them has a positive mean.
+_POSITIVE_SHARE = 0.75
+# Beside a mean of two values, pooling alone leaves 2/3 of the squared error. A real gain leaves less.
+_LITTLE_GAIN = 0.6
+# A few values can lie close by chance, so fills count as straying by at most so many variances.
+_MOST_STRAY = 30.0
+# Giving up a model is worth it if that saves an average column this share of its variance.
+_BEARABLE_RISK = 0.005
 # The prior is against trusting the model in a column, since a few entries can favour it by chance.
 _PRIOR_LOG_ODDS = -1.0
 # Predictions that go beyond those tested raise the expected error by at most this share.
@@ -52,24 +65,72 @@ class _Comparison(NamedTuple):
         return cls(sampled, of_model / of_mean, np.sqrt(freedom * np.minimum(deciding, freedom)))
 
 
-def harms_a_column(setting: Setting, left_out: LeftOut) -> bool:
-    """Whether some columns are predicted worse than by their means, and are likelier by themselves."""
+def harms_a_column(setting: Setting, state: State, left_out: LeftOut) -> bool:
+    """Whether some columns are likelier by themselves; or may be, and would then be filled far off."""
     compared = _Comparison.of(setting, left_out)
     evidence = _evidence_of_own_units(setting, left_out, np.maximum(compared.sampled, 1))
+    # A column that the model predicts better than its mean does is no evidence against the model.
     evidence = np.where(compared.unexplained > 1, evidence, np.minimum(evidence, 0))
-    shares = 0.5 / len(evidence), ODD_SHARE  # a lone column, or several
-    pooled = max(log_mixture(0.0, evidence[compared.sampled > 0], each).sum() for each in shares)
+    evidence = np.where(compared.sampled > 0, evidence, -np.inf)
+    lone_share = 0.5 / len(evidence)
+    tested = evidence[compared.sampled > 0]
+    pooled = max(log_mixture(0.0, tested, share).sum() for share in (lone_share, ODD_SHARE))
     # Rows whose scales span many powers of ten are variables rather than cases of different sizes.
     units = setting.standardiser
     variance = np.log(units.scales[units.varies]).var() if units and units.varies.any() else 0.0
-    return bool(pooled > max(variance - _SIZES_VARIANCE, 0))
+    if pooled > max(variance - _SIZES_VARIANCE, 0):
+        return True
+    dispensable = _gains_little(compared) if units is None else _may_be_amounts(units)
+    chances = _logistic(evidence + math.log(lone_share / (1 - lone_share)))
+    return dispensable and _is_risky(setting, state, chances)
+
+
+def _gains_little(compared: _Comparison) -> bool:
+    """Whether a shared scale predicts most columns hardly better than their means do."""
+    weak = compared.unexplained > _LITTLE_GAIN
+    return bool(compared.sampled @ weak > compared.sampled.sum() / 2)
+
+
+def _may_be_amounts(rows: Standardiser) -> bool:
+    """Whether rows that were read as variables could as well be cases of different sizes."""
+    centres = rows.centres[~rows.empty]
+    log_sizes = np.log(np.hypot(centres, rows.scales[~rows.empty]))
+    farthest = np.abs(log_sizes - np.median(log_sizes)).max()
+    return bool(farthest <= _FARTHEST_SIZE and np.mean(centres > 0) >= _POSITIVE_SHARE)
+
+
+def _is_risky(setting: Setting, state: State, chances: Array) -> bool:
+    """A few entries cannot prove that a column stands by itself. If it does, which has these `chances`,
+    its error grows by as much as its fills stray from its mean."""
+    if _MOST_STRAY * chances.mean() <= _BEARABLE_RISK:  # this spares large data a pass
+        return False
+    # risk = mean_j chance_j stray_j
+    risk = np.mean(chances * np.minimum(_strays(setting, state), _MOST_STRAY))
+    return bool(risk > _BEARABLE_RISK)
+
+
+def _strays(setting: Setting, state: State) -> Array:
+    """For each column, the mean square of its fills about its mean, over its variance."""
+    rows, cols = setting.oriented(state.rows.model, state.cols.model)
+    left, right = mean_factors(rows.posterior.means, cols.posterior.means)
+    # (fill_ij - mean_j) / scale = scale_i eta_ij + centre_i + (shift - mean_j) / scale
+    offsets = (setting.shift - setting.column_moments.means) / setting.scale
+    left = np.column_stack([left * rows.scales[:, None], rows.centres, np.ones(len(left))])
+    right = np.column_stack([right, np.ones(len(right)), offsets])
+    squares = _mean_squares_in_holes(setting.request.entries, left, right)
+    return np.asarray(squares * (setting.scale / _column_scales(setting)) ** 2)
+
+
+def _column_scales(setting: Setting) -> Array:
+    """Each column's sample deviation, or 1 if it never varied."""
+    counts, _, deviations = setting.column_moments
+    return np.where(deviations > 0, deviations * np.sqrt(counts / np.maximum(counts - 1, 1)), 1)
 
 
 def _evidence_of_own_units(setting: Setting, left_out: LeftOut, sampled: Array) -> Array:
     """For each column, the log Bayes factor of its own mean and deviation against the model."""
-    counts, means, deviations = setting.column_moments
-    j, n = left_out.cols, len(counts)
-    scales = np.where(deviations > 0, deviations * np.sqrt(counts / np.maximum(counts - 1, 1)), 1)
+    counts, means, _ = setting.column_moments
+    j, n, scales = left_out.cols, len(counts), _column_scales(setting)
     if setting.variables == "shared":
         # Values that nearly all tie say no more of a column's scale than ties do in this data; unless
         # their sum of squares is too small for them to lie on its grid at all.
@@ -89,17 +150,21 @@ def column_trust(setting: Setting, state: State, left_out: LeftOut) -> Array:
     # Left-out errors flatter the model. The other columns' loadings were fitted with those entries too;
     # and where it strays further from the mean in the holes than it was seen to be right, it is untested.
     overfit = np.minimum(state.rank / np.maximum(state.cols.counts, 1), 1)
-    untested = np.clip(_mean_squares_in_holes(state) - np.maximum(1 - unexplained, 0), 0, 1)
+    factors = mean_factors(state.rows.means, state.cols.means)
+    in_holes = _mean_squares_in_holes(state.entries, *factors)
+    untested = np.clip(in_holes - np.maximum(1 - unexplained, 0), 0, 1)
     expected = unexplained * (1 + overfit + _UNTESTED_RISK * untested)
-    log_odds = _PRIOR_LOG_ODDS - freedom / 2 * np.log(expected)
-    # The logistic function, in a form that cannot overflow
-    probability = (1 + np.tanh(log_odds / 2)) / 2
+    probability = _logistic(_PRIOR_LOG_ODDS - freedom / 2 * np.log(expected))
     return np.asarray(np.where(sampled > 1, np.maximum(probability, _LEAST_TRUST), 1.0))
 
 
-def _mean_squares_in_holes(state: State) -> Array:
-    """Of each column's predictions, on the working scale: over all cells, less the known ones."""
-    left, right = mean_factors(state.rows.means, state.cols.means)
+def _logistic(log_odds: Array) -> Array:
+    """In a form that cannot overflow."""
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+
+
+def _mean_squares_in_holes(entries: Entries, left: Array, right: Array) -> Array:
+    """Of each column of left right': over all cells, less the known ones."""
     everywhere = np.sum(right @ kernels.inner(left, left) * right, axis=1)
-    known = state.entries.T.squares_of(right, left)
-    return np.asarray((everywhere - known) / np.maximum(len(left) - state.cols.counts, 1))
+    known, holes = entries.T.squares_of(right, left), len(left) - entries.T.counts()
+    return np.asarray((everywhere - known) / np.maximum(holes, 1))

@@ -87,8 +87,8 @@ def _safe_fit(request: Request, likelihood: Likelihood, controls: Controls) -> C
 
 def _is_harmful(candidate: Candidate) -> bool:
     """Columns in their own units cannot be harmed by the others' sizes, so they are the fallback."""
-    setting = candidate.setting
-    return setting.variables != "columns" and harms_a_column(setting, candidate.left_out)
+    setting, state, _, left_out = candidate
+    return setting.variables != "columns" and harms_a_column(setting, state, left_out)
 
 
 def _other_units(candidate: Candidate) -> str | None:
