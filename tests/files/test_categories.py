@@ -199,6 +199,25 @@ def test_too_many_categories_name_the_option(run, monkeypatch):
     assert "--ignore" in run("complete in.csv", 1, TABLE.to_csv(index=False))
 
 
+def test_comments_are_not_invented_though_they_recur(fill):
+    comments = pd.Series(["torn bag", "late"] * (ROWS // 2)).where(GROUP == 0, "")
+    report, cells = fill(TABLE.assign(Comments=comments))
+    assert (report["passed_through"]["Comments"], cells.Comments.tolist()) == (
+        "text",
+        list(comments),
+    )
+
+
+@pytest.mark.parametrize("separator", [" ", "|", ","])
+@pytest.mark.parametrize("level", ["two words", "two\nlines", '5" pot'])
+def test_a_level_is_quoted_where_it_must_be(run, separator, level):
+    whole = WHOLE[["depth", "soil", "crop"]].replace("LÖSS", level)
+    table = whole.assign(soil=whole.soil.mask(HOLES))
+    text = table.to_csv(index=False, sep=separator, na_rep="?")
+    run("complete in.csv -o out.csv", text=text)
+    assert Path("out.csv").read_bytes() == whole.to_csv(index=False, sep=separator).encode()
+
+
 def test_a_named_method_fills_numbers_only(fill):
     report, cells = fill(TABLE, "--method als --rank 1 --lam 1")
     assert (report["passed_through"]["soil"], set(cells.soil[HOLES])) == ("text", {""})

@@ -117,6 +117,14 @@ def test_a_measurement_is_no_code_for_its_digits_alone(fill, values):
     assert "extra" in fill(TABLE.assign(extra=column))[0]["modelled"]
 
 
+def test_amounts_that_grow_get_no_negative_past(fill, rng):
+    growth = np.exp(np.cumsum(rng.normal(0.1, 0.2, (80, 15)), axis=1))
+    table = pd.DataFrame((rng.lognormal(0, 1.5, (80, 1)) * growth).round(2)).add_prefix("y")
+    table.iloc[::2, :7] = np.nan
+    assert fill(table, "--bounds -1000 1000000")[1].astype(float).min(axis=None) < 0
+    assert fill(table)[1].astype(float).min(axis=None) >= 0
+
+
 def test_codes_among_numbers_are_text(fill):
     berths = [f"B {k}" if k % 6 == 0 else 300 + 3 * k for k in range(40)]
     table = TABLE.assign(berth=berths, deck=["K", 1, 2, 3, None, 5, 6, 7] * 5)

@@ -58,6 +58,8 @@ def why_no_category(column: pd.Series[Any]) -> str | None:
         return TIME
     if is_identifier_name(column.name):
         return IDENTIFIER
+    if re.search(r"(?i)(\b|_)(comments?|notes|remarks?)$", str(column.name)):
+        return TEXT
     try:
         levels, counts = levels_of(column)
     except TypeError, NotImplementedError:  # lists and the like, which cannot be compared
