@@ -76,6 +76,11 @@ def test_that_risk_does_not_cost_ratings_their_shared_scale():
     assert complete(scores(300, 100)[0]).spec.variables == "shared"
 
 
+def test_a_few_values_that_lie_close_by_chance_are_no_such_risk():
+    table = planted((30, 60), 1, observed=0.15, noise=2, seed=10)[0]
+    assert complete(table).spec.variables == "shared"
+
+
 @pytest.mark.parametrize(
     ("seed", "draw"),
     [(12, 10), (273, 5), (318, 0)],

@@ -60,6 +60,7 @@ def test_the_trust_is_that_of_the_documented_formula(monkeypatch):
         lambda *arguments: found.append(select(*arguments)) or found[0],
     )
     table = planted((25, 12), 2, observed=0.6, noise=0.6)[0]
+    table[:2] *= 3  # so that a few errors decide in some columns
     complete(table)
     setting, state, _, left_out = found[0]
     x, z = state.rows.means, state.cols.means

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rankfill as rf
-from problems import hidden, planted, rms
+from problems import hidden, planted, rms, scores
 from rankfill.completion.bayes import iterate
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankfill.DataWarning")
@@ -54,6 +54,12 @@ def test_a_pattern_that_sets_one_row_apart_is_not_used():
     fit = complete(table)
     assert not fit.spec.pattern
     assert rms(fit.fill()[0, :3] - 6 * truth[0, :3]) < 1.2
+
+
+@pytest.mark.parametrize(("seed", "most"), [(4, 10.95), (11, 11.5)])
+def test_the_regression_does_not_overshoot_where_items_have_few_scores(seed, most):
+    table, truth = scores(300, 200, seed)
+    assert rms(complete(table, pattern=True).to_dense() - truth) < most
 
 
 def test_covariances_are_full_where_that_is_cheap():
