@@ -25,6 +25,10 @@ def test_dropping_weak_components_is_undone_if_they_were_real(seed):
     assert complete(planted((100, 60), 2, observed=0.4, noise=3, seed=seed)[0]).rank == 2
 
 
+def test_surplus_components_are_pruned_within_a_few_sweeps():
+    assert complete(planted((100, 60), 3, noise=0.5)[0], max_iter=8).rank == 3
+
+
 def test_recentring_fits_factors_whose_mean_is_not_zero(rng):
     truth = rng.normal(2, 1, (150, 3)) @ rng.normal(2, 1, (3, 80))
     table, _ = hidden(truth + 0.3 * rng.normal(size=truth.shape), 0.8, rng)
