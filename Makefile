@@ -18,7 +18,7 @@ test: build
 
 # The tests of the extension, on a build of it with the address and undefined-behaviour sanitizers.
 # -S keeps Python from finding the ordinary build. The compiler must be GCC.
-SANITIZED := tests/kernels/test_twins.py tests/linalg/test_svd.py tests/contracts/test_hostile.py \
+SANITIZED := tests/kernels/test_twins.py tests/kernels/test_table_twins.py tests/linalg/test_svd.py tests/contracts/test_hostile.py \
 	tests/contracts/test_whole_contract.py tests/model/test_storage.py tests/observations/out_of_core
 sanitize: build
 	$(BIN)/python -m pip install -q --no-build-isolation --no-deps --upgrade --target build/sanitized \

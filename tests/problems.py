@@ -82,3 +82,25 @@ def scores(users, items, seed=0):
     truth += 5 * planted((users, items), 4, seed=seed + 1)[1]
     known = rng.random(truth.shape) < np.minimum(0.6, 8 / np.arange(1, items + 1) ** 1.3)
     return np.where(known, rng.normal(truth, 10).clip(0, 100), np.nan), truth
+
+
+def households(count=400, seed=0, share=0.2):
+    """A frame with a column of each kind, with holes; and the same without them."""
+    rng = np.random.default_rng(seed)
+    region = rng.integers(4, size=count)
+    age, wealth = rng.uniform(20, 80, count), rng.normal(0.7 * region, 0.4)
+    income = np.exp(9.8 + 0.9 * wealth - ((age - 50) / 30) ** 2 + rng.normal(0, 0.15, count))
+    truth = pd.DataFrame(
+        {
+            "region": pd.Categorical.from_codes(region, ["west", "north", "east", "south"]),
+            "age": age,
+            "balance": 500 * wealth + rng.normal(-500, 150, count),
+            "income": income,
+            "savings": np.maximum(income - 35_000 + rng.normal(0, 4000, count), 0) ** 1.2,
+            "visits": pd.array(rng.poisson(np.exp((age - 60) / 12)), "Int16"),
+            "rating": pd.array(5 * np.rint(wealth + rng.normal(1, 0.3, count)).clip(1, 4), "UInt8"),
+            "retired": pd.array(age + rng.normal(0, 2, count) > 62, "boolean"),
+            "tenure": np.where(wealth + rng.normal(0, 0.3, count) > 1, "owns", "rents"),
+        }
+    )
+    return truth.mask(rng.random(truth.shape) < share), truth

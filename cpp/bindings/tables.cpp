@@ -6,8 +6,6 @@
 namespace rankfill {
 namespace {
 
-constexpr Size kMostRows = 1 << 15, kLargestValue = 1 << 11;
-
 template <class T>
 py::array_t<T> zeros(Size rows, Size cols) {
   py::array_t<T> array({rows, cols});
@@ -44,9 +42,9 @@ py::object py_grow_trees(py::object bins, py::object classes, py::object values,
   const auto chosen = matrix_of<bool>(grown_on, -1, view.rows);
   const TreeTargets targets{vector_of<std::int32_t>(classes, view.rows),
                             vector_of<std::int32_t>(values, view.rows)};
-  require(view.rows <= kMostRows && view.cols <= UINT16_MAX && least_leaf >= 1,
+  require(view.rows <= kMostTreeRows && view.cols <= UINT16_MAX && least_leaf >= 1,
           "a tree has too many rows or features");
-  const auto small = [](std::int32_t value) { return std::abs(Size(value)) <= kLargestValue; };
+  const auto small = [](std::int32_t value) { return std::abs(Size(value)) <= kLargestTreeValue; };
   require(targets.classes && targets.values &&
               std::all_of(targets.values, targets.values + view.rows, small),
           "a tree's targets are out of range");

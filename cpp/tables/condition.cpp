@@ -42,8 +42,9 @@ class HoleFactor {
   // x = L'^-1 x
   void solve_upper(double* x, Size size) {
     for (Size k = size - 1; k >= 0; --k) {
-      x[k] *= inverses_[k];
-      Segment(x, k) -= x[k] * Segment(&lower_(k, 0), k);
+      const double own = x[k] *= inverses_[k], *row = &lower_(k, 0);
+      // Eigen would round the items before an aligned address differently, and addresses vary.
+      for (Size l = 0; l < k; ++l) x[l] -= own * row[l];
     }
   }
 

@@ -1,5 +1,6 @@
 // Extremely randomised trees on features of one byte. A node tries one threshold for every feature
 // in a single pass over its rows, with a vector lane for each feature. The sums are integers.
+#include <numeric>
 #include <vector>
 
 #include "tables/tables.hpp"
@@ -8,6 +9,9 @@ namespace rankfill {
 namespace {
 
 constexpr Size kBatch = 16;  // features are padded to a multiple of this, so no loop has a rest
+// Narrow lanes take many features at once. One holds the sum of so many values.
+using Lane = std::int16_t;
+constexpr Size kRowsInLane = INT16_MAX / kLargestTreeValue;
 constexpr int kAttempts = 3;
 
 struct Node {
@@ -16,28 +20,20 @@ struct Node {
 
 class TreeGrower {
  public:
-  TreeGrower(const std::vector<std::uint8_t>& bins, Size features, const TreeTargets& targets,
+  TreeGrower(const std::vector<Lane>& bins, Size width, const TreeTargets& targets,
              Size least_leaf)
       : bins_(bins.data()),
-        features_(features),
-        width_(ceil_div(features, kBatch) * kBatch),
+        width_(width),
         least_leaf_(least_leaf),
         targets_(targets),
         thresholds_(width_),
-        counts_(width_),
-        sums_(width_),
-        left_squares_(width_),
-        right_squares_(width_) {}
+        scores_(width_) {}
 
-  void grow(const bool* grown_on, Size row_count, std::uint64_t seed, const Trees& trees, Size tree,
-            double* gains) {
+  void grow(const std::vector<std::int32_t>& by_class, const bool* grown_on, std::uint64_t seed,
+            const Trees& trees, Size tree, double* gains) {
     rows_.clear();
-    for (Size i = 0; i < row_count; ++i) {
-      if (grown_on[i]) rows_.push_back(std::int32_t(i));
-    }
-    // Partitions are stable, so the rows of a class stay side by side in every node.
-    std::stable_sort(rows_.begin(), rows_.end(),
-                     [&](auto a, auto b) { return targets_.classes[a] < targets_.classes[b]; });
+    std::copy_if(by_class.begin(), by_class.end(), std::back_inserter(rows_),
+                 [&](auto i) { return grown_on[i]; });
     spare_.resize(rows_.size());
     nodes_.assign(1, {0, Size(rows_.size())});
     for (Size at = 0; at < Size(nodes_.size()); ++at) {
@@ -59,7 +55,7 @@ class TreeGrower {
   }
 
  private:
-  const std::uint8_t* bins_of(Size at) const { return bins_ + rows_[at] * width_; }
+  const Lane* bins_of(Size at) const { return bins_ + rows_[at] * width_; }
 
   bool is_pure(Node node) const {
     const auto first = rows_[node.begin];
@@ -72,68 +68,79 @@ class TreeGrower {
   // The feature, or -1; and the fall in the sum of squares.
   std::pair<Size, double> best_split(Node node, std::uint64_t bits) {
     const Size size = node.end - node.begin;
-    const std::uint8_t* one = bins_of(node.begin + (bits & 0xffffffff) % size);
-    const std::uint8_t* other = bins_of(node.begin + (bits >> 32) % size);
-    for (Size f = 0; f < width_; ++f) thresholds_[f] = (one[f] + other[f]) / 2;
-    std::fill(counts_.begin(), counts_.end(), 0);
-    std::fill(left_squares_.begin(), left_squares_.end(), 0);
-    std::fill(right_squares_.begin(), right_squares_.end(), 0);
-    double squares = 0;
-    for (Size at = node.begin; at < node.end;) squares += add_class(at, node.end);
-
-    // Each feature takes part with a chance of a half.
-    Size best = -1;
-    double most = 0;
-    for (Size first = 0; first < features_; first += 64) {
-      const std::uint64_t chosen = mix(bits + first);
-      for (Size f = first; f < std::min(first + 64, features_); ++f) {
-        const double right = counts_[f], left = size - right;
-        const bool allowed = (chosen >> (f - first) & 1) & (std::min(left, right) >= least_leaf_);
-        const double score = (left_squares_[f] * right + right_squares_[f] * left) * allowed /
-                             std::max(left * right, 1.0);
-        if (score > most) best = f, most = score;
+    const Lane* one = bins_of(node.begin + (bits & 0xffffffff) % size);
+    const Lane* other = bins_of(node.begin + (bits >> 32) % size);
+    Lane* __restrict thresholds = thresholds_.data();
+    for (Size f = 0, width = width_; f < width; ++f) thresholds[f] = Lane((one[f] + other[f]) >> 1);
+    // The classes are taken one by one, each for a batch of features at a time.
+    ends_.clear(), totals_.clear();
+    for (Size at = node.begin; at < node.end; ++at) {
+      const auto row = rows_[at];
+      if (at == node.begin || targets_.classes[row] != targets_.classes[rows_[at - 1]]) {
+        ends_.push_back(0), totals_.push_back(0);
       }
+      ends_.back() = at + 1, totals_.back() += targets_.values[row];
     }
-    return {best, most - squares / size};
+    // Each feature takes part with a chance of a half.
+    std::uint64_t chosen = 0;
+    for (Size first = 0; first < width_; first += kBatch, chosen >>= kBatch) {
+      if (first % 64 == 0) chosen = mix(bits + first);
+      score_batch(node, first, std::int32_t(chosen & 0xffff));
+    }
+    const double most = ConstVector<double>(scores_.data(), width_).maxCoeff();
+    if (most == 0) return {-1, 0};
+    double squares = 0;
+    for (const double total : totals_) squares += total * total;
+    return {std::find(scores_.begin(), scores_.end(), most) - scores_.begin(),
+            most - squares / size};
   }
 
-  // Takes the rows of one class from `at` on, and returns the square of their sum.
-  double add_class(Size& at, Size end) {
-    const Size begin = at;
-    double total = 0;
-    for (const auto own = targets_.classes[rows_[at]];
-         at < end && targets_.classes[rows_[at]] == own; ++at) {
-      total += targets_.values[rows_[at]];
-    }
-    std::int32_t* __restrict counts = counts_.data();
-    std::int32_t* __restrict sums = sums_.data();
-    const std::int32_t* __restrict thresholds = thresholds_.data();
-    for (Size first = 0; first < width_; first += kBatch) {
-      std::int32_t count[kBatch] = {}, sum[kBatch] = {};
-      for (Size row = begin; row < at; ++row) {
-        const std::uint8_t* bins = bins_of(row) + first;
-        const std::int32_t value = targets_.values[rows_[row]];
+  // score = |left sum|^2 / left + |right sum|^2 / right, for the features whose bit is `chosen`.
+  void score_batch(Node node, Size first, std::int32_t chosen) {
+    Lane thresholds[kBatch], counts[kBatch] = {};  // these and the sums are of the rows above
+    std::copy_n(&thresholds_[first], kBatch, thresholds);
+    double left_squares[kBatch] = {}, right_squares[kBatch] = {};
+    for (Size at = node.begin, own = 0; at < node.end; ++own) {
+      std::int32_t sums[kBatch] = {};
+      while (at < ends_[own]) {
+        Lane part[kBatch] = {};
+        for (const Size end = std::min(ends_[own], at + kRowsInLane); at < end; ++at) {
+          const Lane* bins = bins_of(at) + first;
+          const auto value = Lane(targets_.values[rows_[at]]);
 #pragma omp simd
-        for (Size f = 0; f < kBatch; ++f) {
-          const std::int32_t above = -std::int32_t(bins[f] > thresholds[first + f]);
-          count[f] -= above;
-          sum[f] += above & value;
+          for (int f = 0; f < kBatch; ++f) {
+            const Lane above = bins[f] > thresholds[f] ? Lane(-1) : Lane(0);
+            counts[f] = Lane(counts[f] - above);
+            part[f] = Lane(part[f] + (above & value));
+          }
         }
+        for (int f = 0; f < kBatch; ++f) sums[f] += part[f];
       }
-      for (Size f = 0; f < kBatch; ++f) counts[first + f] += count[f], sums[first + f] = sum[f];
+      const double total = totals_[own];
+#pragma omp simd
+      for (int f = 0; f < kBatch; ++f) {
+        const double right = sums[f], left = total - right;
+        left_squares[f] += left * left;
+        right_squares[f] += right * right;
+      }
     }
-    for (Size f = 0; f < width_; ++f) {
-      const double right = sums[f], left = total - right;
-      left_squares_[f] += left * left;
-      right_squares_[f] += right * right;
+    const auto size = std::int32_t(node.end - node.begin), least = std::int32_t(least_leaf_);
+    double* __restrict scores = scores_.data() + first;
+#pragma omp simd
+    for (int f = 0; f < kBatch; ++f) {
+      const std::int32_t right = counts[f], left = size - right;
+      const std::int32_t allowed = (chosen >> f) & (left >= least) & (right >= least);
+      const std::int32_t product = left * right;
+      scores[f] = (left_squares[f] * right + right_squares[f] * left) * allowed /
+                  (product + (product == 0));
     }
-    return total * total;
   }
 
   Size partition(Node node, Size feature) {
+    const std::int32_t threshold = thresholds_[feature];
     Size left = node.begin, right = 0;
     for (Size at = node.begin; at < node.end; ++at) {
-      const bool above = bins_of(at)[feature] > thresholds_[feature];
+      const bool above = bins_of(at)[feature] > threshold;
       rows_[left] = spare_[right] = rows_[at];
       left += !above, right += above;
     }
@@ -141,27 +148,34 @@ class TreeGrower {
     return left;
   }
 
-  const std::uint8_t* bins_;
-  const Size features_, width_, least_leaf_;
+  const Lane* bins_;
+  const Size width_, least_leaf_;
   const TreeTargets targets_;
   std::vector<std::int32_t> rows_, spare_;
   std::vector<Node> nodes_;
-  // For each feature. The counts and sums are of the rows above its threshold.
-  std::vector<std::int32_t> thresholds_, counts_, sums_;
-  std::vector<double> left_squares_, right_squares_;
+  std::vector<Lane> thresholds_;
+  std::vector<double> scores_;
+  // For each class in a node: where its rows end, and the sum of their values.
+  std::vector<Size> ends_;
+  std::vector<std::int32_t> totals_;
 };
 
 }  // namespace
 
 void grow_trees(View<std::uint8_t> bins, const TreeTargets& targets, View<bool> grown_on,
                 Size least_leaf, std::uint64_t seed, const Trees& trees, View<double> gains) {
-  const Size width = ceil_div(bins.cols, kBatch) * kBatch;
-  std::vector<std::uint8_t> padded(bins.rows * width);
-  copy(bins, View<std::uint8_t>{padded.data(), bins.rows, width, width});
+  const Size width = std::max<Size>(ceil_div(bins.cols, kBatch), 1) * kBatch;
+  std::vector<Lane> padded(bins.rows * width);
+  copy(bins, View<Lane>{padded.data(), bins.rows, width, width});
+  // Partitions are stable, so the rows of a class stay side by side in every node.
+  std::vector<std::int32_t> by_class(bins.rows);
+  std::iota(by_class.begin(), by_class.end(), 0);
+  std::stable_sort(by_class.begin(), by_class.end(),
+                   [&](auto a, auto b) { return targets.classes[a] < targets.classes[b]; });
   parallel_for(
-      grown_on.rows, [&] { return TreeGrower(padded, bins.cols, targets, least_leaf); },
+      grown_on.rows, [&] { return TreeGrower(padded, width, targets, least_leaf); },
       [&](Size tree, TreeGrower& grower) {
-        grower.grow(grown_on.row(tree), bins.rows, mix(seed + tree), trees, tree, gains.row(tree));
+        grower.grow(by_class, grown_on.row(tree), mix(seed + tree), trees, tree, gains.row(tree));
       });
 }
 

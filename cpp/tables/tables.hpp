@@ -13,6 +13,8 @@ void condition_rows(View<double> cells, View<double> precision, View<double> noi
 
 // ---- forest.cpp
 
+constexpr Size kMostTreeRows = INT16_MAX, kLargestTreeValue = 1023;
+
 // A row for each tree, and a column for each node. A leaf has the child 0.
 struct Trees {
   View<std::uint16_t> features, thresholds, children;

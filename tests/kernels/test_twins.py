@@ -1,38 +1,17 @@
 """Each native kernel gives its twin's answer, and the same bits on any number of threads."""
 
-import copy
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from extensions import arrays_in, on_each_instruction_set
+from extensions import arrays_in, compare, on_each_instruction_set
 from rankfill import kernels
 from rankfill.kernels.rows.posterior import pack
 from rankfill.observations.subsets import select_rows
 
 RANKS = [0, 1, 7, 16, 33, 70]
 each_isa = pytest.mark.usefixtures("isa")  # for a test that does not go through `compare`
-
-
-def compare(kernel, *args, rtol=0.0):
-    """Compares the results, and the arguments afterwards, since some kernels work in place."""
-
-    def outcome():
-        copies = copy.deepcopy(args)
-        return kernel(*copies), copies
-
-    with kernels.use("numpy", 1):
-        twin = arrays_in(outcome())
-    for name, native in on_each_instruction_set(outcome).items():
-        for got, expected in zip(native, twin, strict=True):
-            assert got.dtype == expected.dtype, name
-            if got.dtype.kind == "f":
-                size = np.nanmax(np.abs(expected), initial=0)
-                assert_allclose(got, expected, rtol=0, atol=rtol * size, err_msg=name, strict=True)
-            else:
-                assert_array_equal(got, expected, err_msg=name)
 
 
 def precision(dtype, factor=100):

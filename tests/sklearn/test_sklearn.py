@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rankfill as rf
+from problems import households
 
 LowRankImputer = rf.sklearn.LowRankImputer
 WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)
@@ -53,3 +54,32 @@ def test_a_marker_for_holes():
     )
     assert_allclose(single, marked, rtol=0.02)
     assert_allclose(marked, LowRankImputer().fit_transform(HOLED))
+
+
+def test_a_mixed_frame_comes_back_without_holes():
+    holed, _ = households()
+    holed = holed.assign(
+        note=[f"note {row}" if row % 3 else None for row in holed.index], blank=np.nan
+    )
+    imputer = LowRankImputer(add_indicator=True).fit(holed[:300])
+    filled = imputer.transform(holed[300:])
+    assert not filled.isna().any(axis=None)
+    assert list(filled.columns) == list(imputer.get_feature_names_out())
+    pd.testing.assert_frame_equal(filled[holed.columns].mask(holed[300:].isna()), holed[300:])
+    assert_allclose(filled.missingindicator_region, holed.region[300:].isna())
+
+
+def test_text_can_mark_holes():
+    holed = households()[0][["age", "income", "tenure"]]
+    marked = LowRankImputer(missing_values="?").fit_transform(holed.astype(object).fillna("?"))
+    pd.testing.assert_frame_equal(marked, LowRankImputer().fit_transform(holed), check_dtype=False)
+
+
+@pytest.mark.parametrize(("keep", "names"), [(True, ["x0", "x1", "x2"]), (False, ["x0", "x2"])])
+def test_an_empty_column_is_zero_or_dropped(keep, names):
+    table = np.c_[WINE.alcohol, np.full(len(WINE), np.nan), HOLED.hue]
+    imputer = LowRankImputer(keep_empty_features=keep)
+    filled = imputer.fit_transform(table)
+    assert list(imputer.get_feature_names_out()) == names
+    assert np.count_nonzero(filled, axis=0).tolist() == [178, *[0] * keep, 178]
+    assert np.isfinite(filled).all()

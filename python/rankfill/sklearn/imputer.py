@@ -126,8 +126,9 @@ class LowRankImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         for place, value in self._constants.items():
             if (own := holes[:, place]).any():
                 values = np.full(own.sum(), value, object)
-                fill = frames.with_levels if self._mixed else frames.with_numbers
-                result.isetitem(place, fill(table.iloc[:, place], own, values))
+                column = table.iloc[:, place]
+                fill = frames.with_numbers if column.dtype.kind == "f" else frames.with_levels
+                result.isetitem(place, fill(column, own, values))
         return result
 
     def _for_model(self, table: pd.DataFrame) -> Any:

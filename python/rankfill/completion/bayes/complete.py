@@ -115,7 +115,9 @@ def complete(
         if len(numbers) == 0:
             return of_categories_alone(problem, others)
         controls = replace(problem.controls(checks.integer("max_iter", max_iter, 1), tol), unit=1.0)
-        entries, sides = _entries_and_side_information(problem, row_features, col_features)
+        entries, sides = _entries_and_side_information(
+            problem, row_features, col_features, has_categories
+        )
         # With as many components as variables, nothing would tell noise from signal.
         most = problem.rank_limit(min(_MAX_RANK, min(entries.shape) - 1) if rank is None else rank)
         choices = most, variables, noise_by, pattern, covariance
@@ -148,7 +150,7 @@ def _check_choices(
 
 
 def _entries_and_side_information(
-    problem: Problem, row_features: Any, col_features: Any
+    problem: Problem, row_features: Any, col_features: Any, has_categories: bool
 ) -> tuple[Entries, tuple[SideInformation, SideInformation]]:
     if problem.data.schema is None:
         labels = (
@@ -160,5 +162,5 @@ def _entries_and_side_information(
     rows = SideInformation.of("row_features", row_features, data.row_axis)
     cols = SideInformation.of("col_features", col_features, data.col_axis)
     entries = data.entries(data.dtype)
-    warn_of_empty_lines(data, entries, [not rows.width, not cols.width])
+    warn_of_empty_lines(data, entries, [not rows.width and not has_categories, not cols.width])
     return entries, (rows, cols)

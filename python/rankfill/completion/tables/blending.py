@@ -7,7 +7,11 @@ from rankfill.checks import Array
 from rankfill.model.tables.conditionals import softmax
 
 # Standard errors of evidence: chance reaches the first, and from the second the blend stands in full.
-_EVIDENCE = 2.0, 3.5
+_EVIDENCE = 2.3, 3.5
+# The mean evidence of columns that have nothing to gain, with a margin. Fitting the blend causes it.
+_IDLE_EVIDENCE = 0.8
+# The same for a category, whose fallback knows nothing of the row.
+_CATEGORY_EVIDENCE = 1.0, 3.5
 _NEWTON_STEPS = 12
 # The prior precision of a category's weights, about those that give each level its share.
 _LOGIT_RIDGE = 0.3
@@ -44,7 +48,7 @@ def support(evidence: Array) -> Array:
     A gain is likelier to be real in a table whose other columns gain too.
     """
     others = (evidence.sum() - evidence) / max(len(evidence) - 1, 1)
-    return np.asarray(np.interp(evidence + np.maximum(others, 0), _EVIDENCE, (0, 1)))
+    return np.asarray(np.interp(evidence + 2 * np.maximum(others - _IDLE_EVIDENCE, 0), _EVIDENCE, (0, 1)))
 
 
 def logistic_weights(scores: Array, codes: Array) -> Array:
@@ -78,7 +82,9 @@ def logistic_weights(scores: Array, codes: Array) -> Array:
             if tried < loss:
                 weights, loss, probabilities = weights + length * step, tried, at_trial
                 break
-    return np.asarray(weights)
+    # Twice the gain over the shares alone is the square of its evidence.
+    evidence = np.sqrt(2 * max(loss_at(prior)[0] - loss, 0))
+    return np.asarray(prior + np.interp(evidence, _CATEGORY_EVIDENCE, (0, 1)) * (weights - prior))
 
 
 def _bounded_step(hessian: Array, gradient: Array, weights: Array) -> Array:

@@ -1,6 +1,5 @@
 """Learning one column from the rest of its rows. Every judgement rests on left-out predictions."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -19,18 +18,23 @@ from rankfill.model.tables.conditionals import (
     Scatter,
     category_scores,
     one_hot,
-    with_linear,
 )
 from rankfill.model.tables.design import NumberEncoding, Predictors
 from rankfill.model.tables.forest import Forest
 from rankfill.model.tables.regression import KernelRidge, Linear, LinearPosterior, RidgePath
 
-_MOST_LANDMARKS = int(os.environ.get("L", 256))
-_ROWS_PER_LANDMARK = int(os.environ.get("LD", 3))
+# The kernel costs the square of their number, and more gain under a thousandth.
+_MOST_LANDMARKS = 160
+_ROWS_PER_LANDMARK = 4
+# A number's trees split on its value less this share of the linear prediction. So they serve both for
+# the value and for the residual.
+_LINEAR_SHARE = 0.5
 # Tried for how far a cell's own circumstances set the scale of its error.
 _SHARES = np.array([0, 0.25, 0.5, 0.7, 0.85, 0.95, 0.99])
-# Nats that such a share must gain, or it is 0.
+# Nats by which a share must beat the usual one. A Gaussian says what holes cost, so they are believed
+# until the errors say otherwise; similar rows are not.
 _SHARE_COST = 2.0
+_USUAL_HOLE_SHARE = 0.85
 # Where rows are few, the quantiles of the errors lean on so many normal ones.
 _PRIOR_ERRORS = 20
 _NORMAL_ERRORS = np.array(
@@ -53,23 +57,18 @@ class Methods(NamedTuple):
 
     @classmethod
     def fit(
-        cls, others: Array, targets: Array, codes: Array | None, rng: np.random.Generator
+        cls, given: Predictors, targets: Array, codes: Array | None, rng: np.random.Generator
     ) -> Methods:
         """`targets` is a category's indicators, with its `codes`; or a number's forms."""
-        path = RidgePath(others, targets)
+        path = RidgePath(given.others, targets)
         linear, left_out = path.fit()
-        x, residuals = with_linear(others, left_out), targets - left_out
+        x, residuals = given.features(left_out), targets - left_out
         if codes is None:
             residuals = residuals[:, :1]
-            forest, out_of_bag, relevance = Forest.grow(
-                x,
-                np.zeros(len(x)),
-                targets[:, 0] - float(os.environ.get("RES", 0)) * left_out[:, 0],
-                rng,
-            )
+            classes, values = np.zeros(len(x)), targets[:, 0] - _LINEAR_SHARE * left_out[:, 0]
         else:
-            forest, out_of_bag, relevance = Forest.grow(x, codes, np.ones(len(x)), rng)
-        relevance[others.shape[1] :] *= float(os.environ.get("KL", 0))
+            classes, values = codes, np.ones(len(x))
+        forest, out_of_bag, relevance = Forest.grow(x, classes, values, rng)
         landmarks = min(_MOST_LANDMARKS, 1 + len(x) // _ROWS_PER_LANDMARK)
         kernel, by_kernel = KernelRidge.fit(x, residuals, relevance, landmarks, rng)
         return cls(
@@ -98,13 +97,17 @@ class NumberFit:
         bounds: Array,
         rng: np.random.Generator,
     ) -> NumberFit:
-        """`low_rank`, its left-out predictions, and `bounds` are in the data's units."""
-        methods = Methods.fit(given.others, forms, None, rng)
+        """`low_rank`, its left-out predictions, and `bounds` are in the data's units.
+
+        `low_rank` is NaN in a row where it has seen cells that are hidden from the other methods.
+        """
+        methods = Methods.fit(given, forms, None, rng)
         values, linear = forms[:, 0], methods.linear_left_out
         back = _back_transform(encoding, forms, linear)
         targets = np.column_stack([values, values - linear[:, 0]]).astype(np.float32)
         averages = methods.forest.left_out_average(methods.out_of_bag, targets)
         low_rank, bounds = (encoding.standardised(each) for each in (low_rank, bounds))
+        low_rank = np.where(np.isnan(low_rank), linear[:, 0], low_rank)
         log_linear, kernel = back.apply(encoding, linear), methods.kernel_left_out[:, 0]
         guesses = NumberGuesses.of(low_rank, linear[:, 0], log_linear, averages, kernel)
         return cls(values, bounds, given.variances, methods, back, np.array(guesses))
@@ -162,13 +165,13 @@ def _scatter(errors: Array, variances: Array, methods: Methods) -> tuple[Scatter
     """Also each error's size, less what the holes explain; and its scale."""
     sizes, typical_variance = np.abs(errors) + 1e-30, float(variances.mean())
     ratios = 1 + np.outer(_SHARES, variances / typical_variance - 1)
-    hole_share = _likeliest_share(sizes, np.sqrt(ratios))
+    hole_share = _likeliest_share(sizes, np.sqrt(ratios), _USUAL_HOLE_SHARE)
     scatter = Scatter(hole_share, typical_variance, 0.0, 1.0, np.zeros(0))
     sizes /= scatter.from_holes(variances)
     typical = float(sizes.mean())
     local = methods.forest.left_out_average(methods.out_of_bag, sizes[:, None].astype(np.float32))
     local = np.maximum(local[:, 0], 0)
-    local_share = _likeliest_share(sizes, typical + np.outer(_SHARES, local - typical))
+    local_share = _likeliest_share(sizes, typical + np.outer(_SHARES, local - typical), 0.0)
     scatter = replace(scatter, local_share=local_share, typical_error=typical)
     scales = scatter.scales(variances, local)
     # A normal's mean size is its deviation times root 2 / pi.
@@ -176,10 +179,10 @@ def _scatter(errors: Array, variances: Array, methods: Methods) -> tuple[Scatter
     return replace(scatter, quantiles=np.quantile(pooled, PROBABILITIES)), sizes, scales
 
 
-def _likeliest_share(sizes: Array, scales: Array) -> float:
+def _likeliest_share(sizes: Array, scales: Array, usual: float) -> float:
     """`scales` has a row for each of the shares. The errors are taken to follow Laplace's law."""
     costs = np.log(scales).sum(axis=1) + len(sizes) * np.log(np.mean(sizes / scales, axis=1))
-    return float(_SHARES[np.argmin(costs + _SHARE_COST * (_SHARES > 0))])
+    return float(_SHARES[np.argmin(costs + _SHARE_COST * (usual != _SHARES))])
 
 
 def _shaping(
@@ -199,7 +202,7 @@ def fit_category(
     """And the share of left-out rows whose level it misses."""
     indicators = one_hot(codes, levels)
     shares = (np.bincount(codes, minlength=levels) + 1e-3) / (len(codes) + 1e-3 * levels)
-    methods = Methods.fit(given.others, indicators.astype(float), codes, rng)
+    methods = Methods.fit(given, indicators.astype(float), codes, rng)
     by_forest = methods.forest.left_out_average(methods.out_of_bag, indicators)
     scores = category_scores(shares, methods.linear_left_out, by_forest, methods.kernel_left_out)
     weights = logistic_weights(scores, codes)

@@ -10,7 +10,7 @@ from rankfill.checks import Array
 from rankfill.kernels.backend import kernel
 from rankfill.kernels.sparse.select import mix
 
-LARGEST_VALUE = 2**11  # so that the sums of 2^15 rows, and their squares, are exact
+LARGEST_VALUE = 1023  # so that sums fit in narrow integers; there are under 2^15 rows
 _ATTEMPTS = 3  # to split a node
 
 

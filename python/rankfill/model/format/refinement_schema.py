@@ -8,14 +8,19 @@ from rankfill.model.format.record import Record, grouped
 from rankfill.model.tables.conditionals import (
     CATEGORY_SCORES,
     PROBABILITIES,
-    SCORED_LEVELS,
     BackTransform,
     CategoryModel,
     NumberGuesses,
     NumberModel,
     Scatter,
 )
-from rankfill.model.tables.design import CategoryEncoding, Design, Encoding, NumberEncoding
+from rankfill.model.tables.design import (
+    SCORED_LEVELS,
+    CategoryEncoding,
+    Design,
+    Encoding,
+    NumberEncoding,
+)
 from rankfill.model.tables.forest import Forest
 from rankfill.model.tables.refinement import Refinement
 from rankfill.model.tables.regression import KernelRidge, Linear, LinearPosterior
@@ -40,16 +45,18 @@ def decode_refinement(record: Record, numbers: int, levels: list[int], refined: 
     groups = [record.under(str(column)) for column in range(numbers + len(levels))]
     encodings = [_decode_encoding(own, column < numbers) for column, own in enumerate(groups)]
     width = sum(len(encoding.centres) for encoding in encodings)
+    design = Design(encodings, record.array("precision", width, width))
     models: list[NumberModel | CategoryModel | None] = []
-    for column, (own, encoding) in enumerate(zip(groups, encodings, strict=True)):
-        forms = len(encoding.centres)
+    for column, (own, group) in enumerate(zip(groups, design.groups, strict=True)):
+        forms = group.stop - group.start
+        sizes = width - forms, int(np.delete(design.distinct, group).sum())
         if column >= numbers:
-            models.append(_decode_category(own, width - forms, levels[column - numbers]))
+            models.append(_decode_category(own, *sizes, levels[column - numbers]))
         else:
             models.append(
-                _decode_number(own, width - forms, forms) if refined and "weights" in own else None
+                _decode_number(own, *sizes, forms) if refined and "weights" in own else None
             )
-    return Refinement(Design(encodings, record.array("precision", width, width)), models)
+    return Refinement(design, models)
 
 
 def _decode_encoding(record: Record, is_number: bool) -> Encoding:
@@ -102,7 +109,7 @@ def _encode_model(model: NumberModel | CategoryModel) -> dict[str, Any]:
     }
 
 
-def _decode_number(record: Record, others: int, forms: int) -> NumberModel:
+def _decode_number(record: Record, others: int, distinct: int, forms: int) -> NumberModel:
     values = record.array("forest/values", None, 3, dtype=np.float32)
     scatter, (low, high) = record.under("scatter"), map(float, record["bounds"])
     return NumberModel(
@@ -111,11 +118,11 @@ def _decode_number(record: Record, others: int, forms: int) -> NumberModel:
         np.array([low, high]),
         Linear(record.array("linear", others + 1, forms)),
         BackTransform(record.array("log/range", 2), record.array("log/line", 2)),
-        _decode_forest(record.under("forest"), others + forms, len(values))
+        _decode_forest(record.under("forest"), distinct + forms, len(values))
         if len(values)
         else None,
         values,
-        _decode_kernel(record.under("kernel"), others + forms, 1)
+        _decode_kernel(record.under("kernel"), distinct + forms, 1)
         if "kernel/linear" in record
         else None,
         Scatter(
@@ -130,10 +137,10 @@ def _decode_number(record: Record, others: int, forms: int) -> NumberModel:
     )
 
 
-def _decode_category(record: Record, others: int, levels: int) -> CategoryModel:
+def _decode_category(record: Record, others: int, distinct: int, levels: int) -> CategoryModel:
     codes, features = (
         record.indices("forest/codes", levels, None),
-        others + min(levels, SCORED_LEVELS),
+        distinct + min(levels, SCORED_LEVELS),
     )
     return CategoryModel(
         record.array("shares", levels, positive=True),

@@ -12,14 +12,7 @@ from rankfill.model.tables.regression import KernelRidge, Linear, LinearPosterio
 
 # At which a column's errors are described: finer in the tails, where wide intervals end.
 PROBABILITIES = (1 - np.cos(np.pi * (np.arange(129) + 0.5) / 129)) / 2
-# The linear scores of up to so many levels are features of the forest.
-SCORED_LEVELS = 8
 CATEGORY_SCORES = 6  # how many `category_scores` gives
-
-
-def with_linear(others: Array, linear: Array) -> Array:
-    """The features of the forest and the kernel, which thus need not find a slope step by step."""
-    return np.hstack([others, linear[:, :SCORED_LEVELS]], dtype=np.float32)
 
 
 class NumberGuesses(NamedTuple):
@@ -107,7 +100,7 @@ class NumberModel:
     ) -> tuple[NumberGuesses, Array]:
         """And the scale of each error."""
         linear = self.linear.predict(given.others)
-        x, none = with_linear(given.others, linear), np.zeros((len(linear), 3))
+        x, none = given.features(linear), np.zeros((len(linear), 3))
         averages = none if self.forest is None else self.forest.average(x, self.forest_values)
         kernel = none if self.kernel is None else self.kernel.predict(x)
         log_linear = self.back.apply(encoding, linear)
@@ -186,7 +179,7 @@ class CategoryModel:
 
     def _logits(self, given: Predictors) -> Array:
         linear = self.linear.predict(given.others)
-        x, indicators = with_linear(given.others, linear), one_hot(self.codes, len(self.shares))
+        x, indicators = given.features(linear), one_hot(self.codes, len(self.shares))
         forest, kernel = self.forest.average(x, indicators), self.kernel.predict(x)
         return np.tensordot(self.weights, category_scores(self.shares, linear, forest, kernel), 1)
 

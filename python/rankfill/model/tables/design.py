@@ -12,6 +12,9 @@ import numpy as np
 from rankfill import kernels, lapack
 from rankfill.checks import Array
 
+# The linear scores of up to so many levels of a category are features of its forest.
+SCORED_LEVELS = 8
+
 
 @dataclass(frozen=True, eq=False)
 class NumberEncoding:
@@ -74,6 +77,13 @@ class Predictors(NamedTuple):
 
     others: Array  # the rest of the design, with expected values in its holes
     variances: Array  # of the column, given the known cells of each row
+    distinct: Array  # which of `others` are not the plain form of a column whose log is there too
+
+    def features(self, linear: Array) -> Array:
+        """For the forest and the kernel. Given the linear predictions, they need not find slopes."""
+        return np.hstack(
+            [self.others[:, self.distinct], linear[:, :SCORED_LEVELS]], dtype=np.float32
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +99,21 @@ class Design:
         ends[order] = np.cumsum(widths[order])
         return [slice(end - width, end) for end, width in zip(ends, widths, strict=True)]
 
+    @cached_property
+    def distinct(self) -> Array:
+        """As in `Predictors`."""
+        distinct = np.ones(len(self.precision), bool)
+        for encoding, group in zip(self.encodings, self.groups, strict=True):
+            distinct[group.start] = not (isinstance(encoding, NumberEncoding) and encoding.knee)
+        return distinct
+
     def encode(self, table: Array) -> Array:
         encoded = np.empty((len(table), max(group.stop for group in self.groups)))
         for encoding, group, values in zip(self.encodings, self.groups, table.T, strict=True):
             encoded[:, group] = encoding.encode(values)
         return encoded
 
-    def predictors(self, encoded: Array, rows: Array, column: int) -> Predictors:
+    def predictors(self, encoded: Array, column: int) -> Predictors:
         """The other holes are filled with the column hidden, or they would give its values away."""
         own, precision = self.groups[column], self.precision
         rest = np.delete(np.arange(len(precision)), own)
@@ -103,7 +121,6 @@ class Design:
         covariance = lapack.inv(precision[own, own])
         slopes = -precision[rest, own] @ covariance
         marginal = precision[np.ix_(rest, rest)] + slopes @ precision[own, rest]
-        chosen = encoded[rows]
-        others = np.hstack([chosen[:, : own.start], chosen[:, own.stop :]])
+        others = np.hstack([encoded[:, : own.start], encoded[:, own.stop :]])
         from_holes = kernels.condition_rows(others, marginal, None, slopes[:, 0].copy())
-        return Predictors(others, covariance[0, 0] + from_holes)
+        return Predictors(others, covariance[0, 0] + from_holes, self.distinct[rest])

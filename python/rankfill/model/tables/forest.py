@@ -1,6 +1,5 @@
 """A forest as a local average: a row gets the mean values of the training rows that share its leaves."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +8,11 @@ from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.kernels.tables.forest import LARGEST_VALUE
 
-_TREES = int(os.environ.get("TREES", 48))
-_LEAST_LEAF = int(os.environ.get("LEAF", 2))  # of the rows that a tree is grown on
-_FOLDS = int(os.environ.get("FOLDS", 2))
+# Each tree leaves out one fold of the rows. More trees gain under a thousandth.
+_TREES = 32
+_FOLDS = 4
+# Of the rows that a tree is grown on.
+_LEAST_LEAF = 2
 _BINS = 255
 
 

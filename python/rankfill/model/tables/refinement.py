@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +36,9 @@ class Refinement:
         corrections = np.zeros(cells.low_rank.shape, cells.low_rank.dtype)
         scales = np.zeros(corrections.shape, corrections.dtype)
 
-        def correct(column: int, rows: Array, encoded: Array, local: Array) -> None:
+        def correct(column: int, rows: Array, encoded: Array) -> None:
             model, encoding, low_rank = self._number(column, cells.low_rank[rows, column])
-            given = self.design.predictors(encoded, local, column)
+            given = self.design.predictors(encoded, column)
             means, errors = model.predict(encoding, given, low_rank)
             if model.weights[0] < 1:
                 corrections[rows, column] = encoding.scales[0] * (means - low_rank)
@@ -50,8 +51,8 @@ class Refinement:
         """The table with each category's likeliest level in its holes."""
         filled = table.copy()
 
-        def fill(column: int, rows: Array, encoded: Array, local: Array) -> None:
-            filled[rows, column] = self._probabilities(encoded, local, column).argmax(axis=1)
+        def fill(column: int, rows: Array, encoded: Array) -> None:
+            filled[rows, column] = self._probabilities(encoded, column).argmax(axis=1)
 
         self._on_holes(table, self._columns(CategoryModel), fill)
         return filled
@@ -59,7 +60,7 @@ class Refinement:
     def probabilities(self, table: Array, column: int) -> Array:
         """Of each level in each row, from the row's other cells."""
         blocks = (encoded for _, encoded in self._blocks(table))
-        return np.vstack([self._probabilities(x, np.arange(len(x)), column) for x in blocks])
+        return np.vstack([self._probabilities(encoded, column) for encoded in blocks])
 
     def draw(self, cells: Cells, rng: np.random.Generator) -> Array:
         """The table with a draw in each hole that has a model. Each column is drawn given those before
@@ -72,7 +73,7 @@ class Refinement:
             for column in with_holes:
                 local = np.flatnonzero(np.isnan(table[first : first + len(encoded), column]))
                 rows, model = first + local, models[column]
-                given = design.predictors(encoded, local, column)
+                given = design.predictors(encoded[local], column)
                 if isinstance(model, CategoryModel):
                     drawn = model.draw(given, coefficients[column], rng).astype(float)
                 else:
@@ -93,27 +94,36 @@ class Refinement:
         assert isinstance(encoding, NumberEncoding)
         return model, encoding, encoding.standardised(values)
 
-    def _probabilities(self, encoded: Array, rows: Array, column: int) -> Array:
+    def _probabilities(self, encoded: Array, column: int) -> Array:
         model = self.models[column]
         assert isinstance(model, CategoryModel)
-        return model.probabilities(self.design.predictors(encoded, rows, column))
+        return model.probabilities(self.design.predictors(encoded, column))
 
     def _blocks(self, table: Array) -> Iterator[tuple[int, Array]]:
         """The first row of each, and its design."""
+        for first in range(0, len(table), self._block_size):
+            yield first, self.design.encode(table[first : first + self._block_size])
+
+    @property
+    def _block_size(self) -> int:
         levels = [len(model.shares) for model in self.models if isinstance(model, CategoryModel)]
-        size = _BLOCK // max(len(self.design.precision), *levels, 1)
-        for first in range(0, len(table), size):
-            yield first, self.design.encode(table[first : first + size])
+        return _BLOCK // max(len(self.design.precision), *levels, 1)
 
     def _on_holes(
-        self, table: Array, columns: list[int], work: Callable[[int, Array, Array, Array], None]
+        self, table: Array, columns: list[int], work: Callable[[int, Array, Array], None]
     ) -> None:
-        """Calls work(column, rows, a design, where those rows lie in it) for all holes of `columns`."""
-        incomplete = np.flatnonzero(np.isnan(table)[:, columns].any(axis=1))
-        for first, encoded in self._blocks(table[incomplete]):
-            rows = incomplete[first : first + len(encoded)]
-            holes = np.isnan(table[rows])
-            found = [(j, np.flatnonzero(holes[:, j])) for j in columns]
-            tasks = [(j, rows[local], encoded, local) for j, local in found if len(local)]
-            size = CELL_COST * int(holes.sum())
-            kernels.side_by_side(lambda task: work(*task), tasks, size=size)
+        """Calls work(column, rows, their design) on blocks of all the holes of `columns`."""
+
+        def on_block(column: int, holes: Array, first: int, encoded: Array) -> None:
+            if len(holes):
+                work(column, first + holes, encoded[holes])
+
+        for first, encoded in self._blocks(table):
+            holes = [
+                np.flatnonzero(np.isnan(table[first : first + len(encoded), j])) for j in columns
+            ]
+            call, size = (
+                partial(on_block, first=first, encoded=encoded),
+                CELL_COST * sum(map(len, holes)),
+            )
+            kernels.side_by_side(call, columns, holes, size=size)

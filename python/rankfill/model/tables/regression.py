@@ -1,6 +1,5 @@
 """Ridge regression, linear and with a kernel, that chooses its own penalty."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ _MOST_LEVERAGE = 0.99
 _FARTHEST = 4.0  # deviations, to which a kernel's features are clipped
 _MOST_KERNEL_FEATURES = 32
 
-_BANDWIDTH = float(os.environ.get("BW", 2.0))  # typical distances between rows
+_BANDWIDTH = 2.0  # typical distances between rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +117,7 @@ class KernelRidge:
         features = np.argsort(-relevance, kind="stable")[:_MOST_KERNEL_FEATURES]
         z = _chosen(x, features)
         variances = np.maximum(z.var(axis=0), 0.1)  # a rare level is not far from all else
-        shares = (relevance[features] + 1e-30) ** float(os.environ.get("PW", 1.0))
+        shares = relevance[features] + 1e-30
         weights = np.sqrt(shares / shares.sum() / (2 * variances)).astype(np.float32) / _BANDWIDTH
         z *= weights
         landmarks = z[rng.permutation(len(z))[:count]]

@@ -240,7 +240,17 @@ def _filled_through_narwhals(frame: Any, fills: Fills) -> Any:
             )
         changed.append(column)
     result = table.with_columns(*changed).to_native()
+    if library_of(frame) == "pyarrow":  # Narwhals has fewer types than Arrow
+        result = result.cast(_arrow_schema(frame.schema, result.schema))
     return result if isinstance(frame, type(result)) else result.combine_chunks().to_batches()[0]
+
+
+def _arrow_schema(given: Any, filled: Any) -> Any:
+    """The given one, but for columns that had the type of nothing but nulls."""
+    for index, field in enumerate(filled):
+        if given.field(index).type == "null":
+            given = given.set(index, field)
+    return given
 
 
 def _decimals(values: Array, dtype: Any, name: Any) -> list[Decimal]:
