@@ -9,9 +9,9 @@ from rankfill.checks import Array
 from rankfill.kernels.tables.forest import LARGEST_VALUE
 
 # Each tree leaves out one fold of the rows. More trees gain under a thousandth.
-_TREES = 32
+_TREES = 64
 _FOLDS = 4
-# Of the rows that a tree is grown on.
+# Of the rows that a regression tree is grown on. A classification tree goes on until its leaves are pure.
 _LEAST_LEAF = 2
 _BINS = 255
 
@@ -41,7 +41,7 @@ class Forest:
         whole = np.rint(values * (LARGEST_VALUE / (np.abs(values).max() or 1))).astype(np.int32)
         seed = int(rng.integers(2**62))
         *trees, gains = kernels.grow_trees(
-            bins, classes.astype(np.int32), whole, ~left_out, _LEAST_LEAF, seed
+            bins, classes.astype(np.int32), whole, ~left_out, 1 if classes.any() else _LEAST_LEAF, seed
         )
         nodes = int(trees[-1].max()) + 2
         features, thresholds, children = (table[:, :nodes].copy() for table in trees)
