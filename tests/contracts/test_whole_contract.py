@@ -177,7 +177,7 @@ def answer(case, data, **options):
 
 def test_every_public_function_has_joined():
     functions = {name for name in rf.__all__ if inspect.isfunction(getattr(rf, name))}
-    assert functions - set(SOLVERS) - set(CASES) == {"load", "instruction_set", "from_dask"}
+    assert functions - set(SOLVERS) - set(CASES) == {"load", "instruction_set", "from_dask", "pool"}
 
 
 @cases()

@@ -16,7 +16,7 @@ from rankfill.observations.adapters.tables import as_table
 VALUES = planted((30, 4), 1, observed=0.85, noise=0.1)[0].round(2)
 NUMBERS = pd.DataFrame(VALUES, columns=list("abcd"))
 MIXED = NUMBERS.assign(
-    note=["x", None, "y"] * 10,
+    note=[f"line {row}" if row % 3 else None for row in range(30)],
     day=pd.date_range("2024-01-01", periods=30),
     user_id=pd.array([2**60 + 1, None, 5] * 10, "Int64"),
 )
@@ -96,10 +96,10 @@ def test_a_table_without_an_index_is_labelled_by_its_key_column(convert):
     assert as_table("features", table).row_labels is None
 
 
-def test_floats_keep_their_type_and_integers_with_holes_become_floats(convert):
+def test_floats_and_integers_keep_their_types(convert):
     frame = NUMBERS.astype({"a": np.float32}).assign(b=(9 * NUMBERS.b).round().astype("Int16"))
     filled = pa.table(rf.complete(convert(frame)).fill())
-    assert filled.schema.types[:2] == [pa.float32(), pa.float64()]
+    assert filled.schema.types[:2] == [pa.float32(), pa.int16()]
     assert_allclose(
         filled.to_pandas(ignore_metadata=True), rf.complete(frame).fill().astype(float), 1e-6
     )

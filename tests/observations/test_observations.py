@@ -139,4 +139,4 @@ def test_cells_of_a_frame_that_are_not_observed_are_filled():
     frame = pd.DataFrame({"name": ["x", "y"], "a": [2, 3], "b": [-999, 6]})
     known = Observations.from_dense(frame, observed=[[True, False], [True, True]])
     filled = rf.als(known, 1, 0).fill()
-    pd.testing.assert_frame_equal(filled, frame.assign(b=[4.0, 6.0]))
+    pd.testing.assert_frame_equal(filled, frame.assign(b=[4, 6]))

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,14 +59,15 @@ def test_real_tables_in_raw_units_and_their_intervals(load, limit):
 
 
 def test_neither_units_nor_orientation_matter(rng):
+    complete = partial(rf.complete, refine=False)
     truth = load_wine().data
     table, _ = hide(truth)
-    filled, deviations = rf.complete(table).fill(), truth.std(axis=0)
+    filled, deviations = complete(table).fill(), truth.std(axis=0)
     units = 10.0 ** rng.integers(-9, 10, 13)
     offsets = 1e4 * units * rng.normal(size=13)
     others = (
-        (rf.complete(table * units + offsets).fill() - offsets) / units,
-        rf.complete(table.T).fill().T,
+        (complete(table * units + offsets).fill() - offsets) / units,
+        complete(table.T).fill().T,
     )
     for other in others:
         assert np.sqrt(np.mean(((other - filled) / deviations) ** 2)) < 0.04
@@ -197,8 +200,7 @@ def test_fill_keeps_all_but_the_holes_of_a_frame():
     frame["day"], frame["count"] = pd.date_range("2020", periods=30), np.arange(30) + 2**60
     filled = rf.complete(frame).fill()
     assert not filled[list("abcd")].isna().any().any()
-    expected = frame.astype({"c": "Float64"})
-    pd.testing.assert_frame_equal(filled.mask(frame.isna()), expected, check_exact=True)
+    pd.testing.assert_frame_equal(filled.mask(frame.isna()), frame, check_exact=True)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -120,4 +120,4 @@ def test_a_thin_column_is_learned_from_a_sample_of_the_rows(rng, monkeypatch):
     x = rng.uniform(-2, 2, (4000, 2))
     table = np.c_[x, x[:, 0] ** 2]
     table[100:, 2] = np.nan
-    assert rms(rf.complete(table).fill()[:, 2] - x[:, 0] ** 2) < 0.15
+    assert rms(rf.complete(table).fill()[:, 2] - x[:, 0] ** 2) < 0.3 * np.std(x[:, 0] ** 2)

@@ -102,7 +102,7 @@ def test_categories_in_any_order():
         ([FRAME, FRAME.assign(user=7)], NAMES, "such as '007' and 7"),
         ([FRAME.assign(user=pd.Timestamp("2020")), FRAME], NAMES, "different types"),
         (FRAME, NAMES, "use Observations.from_frame"),
-        ([FRAME.assign(user=pd.Interval(0, 1))], NAMES, "chunk 0: .* cannot be saved"),
+        ([FRAME.assign(user=1j)], NAMES, "chunk 0: .* cannot be saved"),
         ([FRAME], NAMES | {"shape": (3, 3)}, "leave shape out"),
     ],
 )

@@ -33,6 +33,7 @@ class LeftOut(NamedTuple):
     errors: Array
     deviations: Array  # that the model would have given each
     credence: Array  # the share of its weight that the likelihood left each, at most 1
+    saturated: Array  # whether the entry alone decides its fit, which then says nothing of its error
 
     def by_column(self, numbers: Array, count: int) -> Array:
         """The sum of `numbers` in each of so many columns."""
@@ -65,11 +66,15 @@ def leave_one_out(setting: Setting, state: State) -> LeftOut:
 def left_out_predictions(
     setting: Setting, state: State, i: Array, j: Array, values: Array
 ) -> Array:
-    """For these entries of weight 1, whose variables are not rows. All is in the data's terms."""
+    """For these entries of weight 1, whose variables are not rows. All is in the data's terms.
+
+    A saturated entry gets NaN.
+    """
     (i, j), cols = setting.oriented(i.astype(np.int32), j.astype(np.int32)), state.cols.model
     centres, ones = setting.shift + cols.centres.take(j), np.ones(len(values))
     y = (values - centres) / (setting.scale * cols.scales.take(j))
-    predictions = values - _left_out(setting, state, i, j, y, ones, ones).errors
+    left_out = _left_out(setting, state, i, j, y, ones, ones)
+    predictions = np.where(left_out.saturated, np.nan, values - left_out.errors)
     return np.asarray(centres + cols.trust.take(j) * (predictions - centres))
 
 
@@ -89,7 +94,8 @@ def _left_out(
     scales = setting.scale * cols.scales.take(j)
     values = setting.shift + cols.centres.take(j) + scales * y
     deviations, credence = scales * np.sqrt(variances), np.minimum(fitted_weights / w, 1)
-    return LeftOut(setting.oriented(i, j)[1], values, scales * errors, deviations, credence)
+    saturated = leverages.max(axis=0) >= _MOST_LEVERAGE["full"]
+    return LeftOut(setting.oriented(i, j)[1], values, scales * errors, deviations, credence, saturated)
 
 
 def error_quantiles(left_out: LeftOut, likelihood: Likelihood) -> Array:

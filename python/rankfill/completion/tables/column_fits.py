@@ -99,7 +99,7 @@ class NumberFit:
     ) -> NumberFit:
         """`low_rank`, its left-out predictions, and `bounds` are in the data's units.
 
-        `low_rank` is NaN in a row where it has seen cells that are hidden from the other methods.
+        `low_rank` is NaN where it cannot be compared, and the linear prediction then stands in.
         """
         methods = Methods.fit(given, forms, None, rng)
         values, linear = forms[:, 0], methods.linear_left_out

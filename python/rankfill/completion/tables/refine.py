@@ -24,7 +24,7 @@ _MOST_INDICATORS = 256
 # Rows times levels that a category learns from.
 _MOST_OUTPUTS = 4_000_000
 # Fewer values leave nothing to judge a method by.
-_FEWEST_VALUES = 8
+_FEWEST_VALUES = 20
 # Standard errors by which two shares of holes may differ by chance.
 _CHANCE = 3.0
 # The other rows stay whole, since draws and new rows have more cells known.

@@ -105,5 +105,6 @@ def _other(
     found = (
         "binary" if len(levels) == 2 else "ordinal" if categories.is_ordered(column) else "category"
     )
+    kind = None if kind == "category" else kind
     baseline = 1 - float(counts.max() / counts.sum())
     return OtherColumn(place, name, kind or found, holes, levels, baseline=baseline)

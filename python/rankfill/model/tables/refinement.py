@@ -63,11 +63,11 @@ class Refinement:
         return np.vstack([self._probabilities(encoded, column) for encoded in blocks])
 
     def draw(self, cells: Cells, rng: np.random.Generator) -> Array:
-        """The table with a draw in each hole that has a model. Each column is drawn given those before
-        it, so that the holes of a row agree with each other."""
+        """The table with a draw in each hole that has a model. Each column is drawn given the earlier
+        draws, so that the holes of a row agree. The categories go first, since they make the clusters."""
         table, design = cells.table.copy(), self.design
         models = {column: model for column, model in enumerate(self.models) if model is not None}
-        with_holes = [column for column in models if np.isnan(table[:, column]).any()]
+        with_holes = [column for column in reversed(models) if np.isnan(table[:, column]).any()]
         coefficients = {column: models[column].posterior.draw(rng) for column in with_holes}
         for first, encoded in self._blocks(table):
             for column in with_holes:

@@ -67,9 +67,12 @@ class RidgePath:
         return Linear(np.vstack([slopes, self.y_mean - self.x_mean @ slopes]).astype(self.x.dtype))
 
     def fit(self) -> tuple[Linear, Array]:
-        """Under the best penalty; and each row's prediction, had it been left out."""
+        """Under the best penalty; and each row's prediction, had it been left out of the slopes.
+
+        It stays in the mean. Where the slopes are nil, a mean without it would spell out its value.
+        """
         linear, whitened = self.solution(self.penalty), self.x @ self.root(self.penalty)
-        leverages = np.einsum("ij,ij->i", whitened, whitened) + 1 / len(self.x)
+        leverages = np.einsum("ij,ij->i", whitened, whitened)
         residuals = self.y - self.x @ linear.coefficients[:-1]
         errors = residuals / (1 - np.minimum(leverages, _MOST_LEVERAGE))[:, None]
         return linear, self.y_mean + self.y - errors
