@@ -51,11 +51,9 @@ py::object py_grow_trees(py::object bins, py::object classes, py::object values,
   const Size nodes = std::max<Size>(2 * (view.rows / least_leaf) - 1, 1);
   const auto table = [&] { return zeros<std::uint16_t>(chosen.rows, nodes); };
   const auto features = table(), thresholds = table(), children = table();
-  const auto gains = zeros<double>(chosen.rows, view.cols);
   const Trees trees = trees_of(features, thresholds, children);
-  const auto to = matrix_of<double>(gains);
-  without_gil([&] { grow_trees(view, targets, chosen, least_leaf, seed, trees, to); });
-  return py::make_tuple(features, thresholds, children, gains);
+  without_gil([&] { grow_trees(view, targets, chosen, least_leaf, seed, trees); });
+  return py::make_tuple(features, thresholds, children);
 }
 
 py::object py_find_leaves(py::object features, py::object thresholds, py::object children,

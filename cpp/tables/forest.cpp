@@ -20,8 +20,7 @@ struct Node {
 
 class TreeGrower {
  public:
-  TreeGrower(const std::vector<Lane>& bins, Size width, const TreeTargets& targets,
-             Size least_leaf)
+  TreeGrower(const std::vector<Lane>& bins, Size width, const TreeTargets& targets, Size least_leaf)
       : bins_(bins.data()),
         width_(width),
         least_leaf_(least_leaf),
@@ -30,7 +29,7 @@ class TreeGrower {
         scores_(width_) {}
 
   void grow(const std::vector<std::int32_t>& by_class, const bool* grown_on, std::uint64_t seed,
-            const Trees& trees, Size tree, double* gains) {
+            const Trees& trees, Size tree) {
     rows_.clear();
     std::copy_if(by_class.begin(), by_class.end(), std::back_inserter(rows_),
                  [&](auto i) { return grown_on[i]; });
@@ -40,7 +39,7 @@ class TreeGrower {
       const Node node = nodes_[at];
       if (node.end - node.begin < 2 * least_leaf_ || is_pure(node)) continue;
       for (int attempt = 0; attempt < kAttempts; ++attempt) {
-        const auto [feature, gain] = best_split(node, mix(seed + at * kAttempts + attempt));
+        const Size feature = best_split(node, mix(seed + at * kAttempts + attempt));
         if (feature < 0) continue;
         const Size middle = partition(node, feature);
         trees.features(tree, at) = std::uint16_t(feature);
@@ -48,7 +47,6 @@ class TreeGrower {
         trees.children(tree, at) = std::uint16_t(nodes_.size());
         nodes_.push_back({node.begin, middle});
         nodes_.push_back({middle, node.end});
-        gains[feature] += gain;
         break;
       }
     }
@@ -65,8 +63,8 @@ class TreeGrower {
     });
   }
 
-  // The feature, or -1; and the fall in the sum of squares.
-  std::pair<Size, double> best_split(Node node, std::uint64_t bits) {
+  // The feature, or -1.
+  Size best_split(Node node, std::uint64_t bits) {
     const Size size = node.end - node.begin;
     const Lane* one = bins_of(node.begin + (bits & 0xffffffff) % size);
     const Lane* other = bins_of(node.begin + (bits >> 32) % size);
@@ -88,11 +86,7 @@ class TreeGrower {
       score_batch(node, first, std::int32_t(chosen & 0xffff));
     }
     const double most = ConstVector<double>(scores_.data(), width_).maxCoeff();
-    if (most == 0) return {-1, 0};
-    double squares = 0;
-    for (const double total : totals_) squares += total * total;
-    return {std::find(scores_.begin(), scores_.end(), most) - scores_.begin(),
-            most - squares / size};
+    return most == 0 ? -1 : std::find(scores_.begin(), scores_.end(), most) - scores_.begin();
   }
 
   // score = |left sum|^2 / left + |right sum|^2 / right, for the features whose bit is `chosen`.
@@ -163,7 +157,7 @@ class TreeGrower {
 }  // namespace
 
 void grow_trees(View<std::uint8_t> bins, const TreeTargets& targets, View<bool> grown_on,
-                Size least_leaf, std::uint64_t seed, const Trees& trees, View<double> gains) {
+                Size least_leaf, std::uint64_t seed, const Trees& trees) {
   const Size width = std::max<Size>(ceil_div(bins.cols, kBatch), 1) * kBatch;
   std::vector<Lane> padded(bins.rows * width);
   copy(bins, View<Lane>{padded.data(), bins.rows, width, width});
@@ -175,7 +169,7 @@ void grow_trees(View<std::uint8_t> bins, const TreeTargets& targets, View<bool> 
   parallel_for(
       grown_on.rows, [&] { return TreeGrower(padded, width, targets, least_leaf); },
       [&](Size tree, TreeGrower& grower) {
-        grower.grow(by_class, grown_on.row(tree), mix(seed + tree), trees, tree, gains.row(tree));
+        grower.grow(by_class, grown_on.row(tree), mix(seed + tree), trees, tree);
       });
 }
 

@@ -25,7 +25,7 @@ struct TreeTargets {
 };
 
 void grow_trees(View<std::uint8_t> bins, const TreeTargets& targets, View<bool> grown_on,
-                Size least_leaf, std::uint64_t seed, const Trees& trees, View<double> gains);
+                Size least_leaf, std::uint64_t seed, const Trees& trees);
 void find_leaves(const Trees& trees, View<std::uint8_t> bins, View<std::uint16_t> leaves);
 
 // `left_out` may be a view of nothing. `out` comes zeroed.

@@ -43,8 +43,8 @@ def test_forests(rng, count, width, classes):
         rng.integers(-1023, 1024, count, np.int32) if classes == 1 else np.full_like(codes, 1023)
     )
     grown_on, least = rng.random((3, count)) < 0.6, 1 + count // 100
-    compare(kernels.grow_trees, bins, codes, values, grown_on, least, 2**62, rtol=1e-12)
-    *trees, _ = kernels.grow_trees(bins, codes, values, grown_on, least, 7)
+    compare(kernels.grow_trees, bins, codes, values, grown_on, least, 2**62)
+    trees = kernels.grow_trees(bins, codes, values, grown_on, least, 7)
     compare(kernels.find_leaves, *trees, bins)
     leaves, outputs = kernels.find_leaves(*trees, bins), rng.random((count, 3), np.float32)
     compare(kernels.sum_leaf_means, leaves, outputs, leaves[:, :5].copy(), rtol=1e-5)
@@ -54,11 +54,11 @@ def test_forests(rng, count, width, classes):
 def test_trees_find_the_one_feature_that_matters(rng):
     bins = rng.integers(256, size=(600, 20), dtype=np.uint8)
     above, ones = (bins[:, 17] > 100).astype(np.int32), np.ones(600, np.int32)
-    *trees, gains = kernels.grow_trees(bins, above, ones, np.ones((8, 600), bool), 1, 0)
+    trees = kernels.grow_trees(bins, above, ones, np.ones((8, 600), bool), 1, 0)
     leaves = kernels.find_leaves(*trees, bins)
     votes = kernels.sum_leaf_means(leaves, above[:, None].astype(np.float32), leaves)
     assert_array_equal(votes[:, 0] > 4, above)
-    assert gains[:, 17].sum() > 0.8 * gains.sum()
+    assert np.mean(trees[0][trees[2] > 0] == 17) > 3 / 20
 
 
 def test_a_tree_that_leads_outside_itself_is_refused():

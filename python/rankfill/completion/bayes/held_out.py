@@ -33,7 +33,9 @@ class LeftOut(NamedTuple):
     errors: Array
     deviations: Array  # that the model would have given each
     credence: Array  # the share of its weight that the likelihood left each, at most 1
-    saturated: Array  # whether the entry alone decides its fit, which then says nothing of its error
+    saturated: (
+        Array  # whether the entry alone decides its fit, which then says nothing of its error
+    )
 
     def by_column(self, numbers: Array, count: int) -> Array:
         """The sum of `numbers` in each of so many columns."""
@@ -95,7 +97,9 @@ def _left_out(
     values = setting.shift + cols.centres.take(j) + scales * y
     deviations, credence = scales * np.sqrt(variances), np.minimum(fitted_weights / w, 1)
     saturated = leverages.max(axis=0) >= _MOST_LEVERAGE["full"]
-    return LeftOut(setting.oriented(i, j)[1], values, scales * errors, deviations, credence, saturated)
+    return LeftOut(
+        setting.oriented(i, j)[1], values, scales * errors, deviations, credence, saturated
+    )
 
 
 def error_quantiles(left_out: LeftOut, likelihood: Likelihood) -> Array:

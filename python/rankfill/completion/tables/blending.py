@@ -15,7 +15,7 @@ _CATEGORY_EVIDENCE = 1.0, 3.5
 _NEWTON_STEPS = 12
 # The prior precision of a category's weights, about those that give each level its share.
 _LOGIT_RIDGE = 0.3
-# Rows times levels that suffice to fit six weights.
+# Rows times levels that suffice to fit five weights.
 _MOST_LOGITS = 60_000
 
 
@@ -48,7 +48,9 @@ def support(evidence: Array) -> Array:
     A gain is likelier to be real in a table whose other columns gain too.
     """
     others = (evidence.sum() - evidence) / max(len(evidence) - 1, 1)
-    return np.asarray(np.interp(evidence + 2 * np.maximum(others - _IDLE_EVIDENCE, 0), _EVIDENCE, (0, 1)))
+    return np.asarray(
+        np.interp(evidence + 2 * np.maximum(others - _IDLE_EVIDENCE, 0), _EVIDENCE, (0, 1))
+    )
 
 
 def logistic_weights(scores: Array, codes: Array) -> Array:

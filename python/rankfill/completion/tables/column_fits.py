@@ -21,11 +21,8 @@ from rankfill.model.tables.conditionals import (
 )
 from rankfill.model.tables.design import NumberEncoding, Predictors
 from rankfill.model.tables.forest import Forest
-from rankfill.model.tables.regression import KernelRidge, Linear, LinearPosterior, RidgePath
+from rankfill.model.tables.regression import Linear, LinearPosterior, RidgePath
 
-# The kernel costs the square of their number, and more gain under a thousandth.
-_MOST_LANDMARKS = 160
-_ROWS_PER_LANDMARK = 4
 # A number's trees split on its value less this share of the linear prediction. So they serve both for
 # the value and for the residual.
 _LINEAR_SHARE = 0.5
@@ -45,14 +42,12 @@ _SHAPING_DRAWS = 20_000
 
 
 class Methods(NamedTuple):
-    """A column's three regressions, and their predictions for each row had it been left out."""
+    """A column's regression and forest, with what it takes to predict each row as if it were left out."""
 
     linear: Linear
     linear_left_out: Array
     forest: Forest
     out_of_bag: Array  # for each tree, the rows that it was grown without
-    kernel: KernelRidge
-    kernel_left_out: Array  # of the linear residual
     posterior: LinearPosterior
 
     @classmethod
@@ -62,18 +57,12 @@ class Methods(NamedTuple):
         """`targets` is a category's indicators, with its `codes`; or a number's forms."""
         path = RidgePath(given.others, targets)
         linear, left_out = path.fit()
-        x, residuals = given.features(left_out), targets - left_out
         if codes is None:
-            residuals = residuals[:, :1]
-            classes, values = np.zeros(len(x)), targets[:, 0] - _LINEAR_SHARE * left_out[:, 0]
+            classes, values = np.zeros(len(targets)), targets[:, 0] - _LINEAR_SHARE * left_out[:, 0]
         else:
-            classes, values = codes, np.ones(len(x))
-        forest, out_of_bag, relevance = Forest.grow(x, classes, values, rng)
-        landmarks = min(_MOST_LANDMARKS, 1 + len(x) // _ROWS_PER_LANDMARK)
-        kernel, by_kernel = KernelRidge.fit(x, residuals, relevance, landmarks, rng)
-        return cls(
-            linear, left_out, forest, out_of_bag, kernel, by_kernel, LinearPosterior.of(path)
-        )
+            classes, values = codes, np.ones(len(targets))
+        forest, out_of_bag = Forest.grow(given.features(left_out), classes, values, rng)
+        return cls(linear, left_out, forest, out_of_bag, LinearPosterior.of(path))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +97,7 @@ class NumberFit:
         averages = methods.forest.left_out_average(methods.out_of_bag, targets)
         low_rank, bounds = (encoding.standardised(each) for each in (low_rank, bounds))
         low_rank = np.where(np.isnan(low_rank), linear[:, 0], low_rank)
-        log_linear, kernel = back.apply(encoding, linear), methods.kernel_left_out[:, 0]
-        guesses = NumberGuesses.of(low_rank, linear[:, 0], log_linear, averages, kernel)
+        guesses = NumberGuesses.of(low_rank, linear[:, 0], back.apply(encoding, linear), averages)
         return cls(values, bounds, given.variances, methods, back, np.array(guesses))
 
     @cached_property
@@ -143,7 +131,6 @@ class NumberFit:
             self.back,
             methods.forest if needs_forest else None,
             forest_values if needs_forest else forest_values[:0],
-            methods.kernel if used.linear_and_kernel else None,
             scatter,
             methods.posterior,
             _shaping(self.values, predictions, scales, scatter, rng) if shape else np.zeros((2, 0)),
@@ -204,8 +191,8 @@ def fit_category(
     shares = (np.bincount(codes, minlength=levels) + 1e-3) / (len(codes) + 1e-3 * levels)
     methods = Methods.fit(given, indicators.astype(float), codes, rng)
     by_forest = methods.forest.left_out_average(methods.out_of_bag, indicators)
-    scores = category_scores(shares, methods.linear_left_out, by_forest, methods.kernel_left_out)
+    scores = category_scores(shares, methods.linear_left_out, by_forest)
     weights = logistic_weights(scores, codes)
-    parts = methods.linear, methods.forest, codes, methods.kernel, methods.posterior
+    parts = methods.linear, methods.forest, codes, methods.posterior
     missed = np.tensordot(weights.astype(np.float32), scores, 1).argmax(axis=1) != codes
     return CategoryModel(shares, weights, *parts), float(missed.mean())

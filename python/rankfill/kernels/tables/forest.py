@@ -17,16 +17,14 @@ _ATTEMPTS = 3  # to split a node
 @kernel
 def grow_trees(
     bins: Array, classes: Array, values: Array, grown_on: Array, least_leaf: int, seed: int
-) -> tuple[Array, Array, Array, Array]:
-    """``features, thresholds, children, gains``: a tree on the True rows of each row of `grown_on`.
+) -> tuple[Array, Array, Array]:
+    """``features, thresholds, children``: a tree on the True rows of each row of `grown_on`.
 
     A row's target is a vector with its int32 value at its class, and zeros elsewhere. So one class
-    gives regression, and values of 1 give Gini's criterion. `gains` has the fall in the sum of squares
-    that each tree owes to each feature.
+    gives regression, and values of 1 give Gini's criterion.
     """
     shape = len(grown_on), max(2 * (len(bins) // least_leaf) - 1, 1)
     features, thresholds, children = np.zeros((3, *shape), np.uint16)
-    gains = np.zeros((len(grown_on), bins.shape[1]))
     targets = (classes[:, None] == np.unique(classes)) * values[:, None].astype(float)
     by_class = np.argsort(classes, kind="stable")
     for tree, chosen in enumerate(grown_on):
@@ -37,23 +35,20 @@ def grow_trees(
             for attempt in range(_ATTEMPTS):
                 bits = _hash(tree_seed + node * _ATTEMPTS + attempt)
                 if split := _best_split(bins[rows], targets[rows], least_leaf, bits):
-                    feature, threshold, gain = split
+                    feature, threshold = split
                     features[tree, node], thresholds[tree, node] = feature, threshold
                     children[tree, node] = len(nodes)
-                    gains[tree, feature] += gain
                     above = bins[rows, feature] > threshold
                     nodes += [rows[~above], rows[above]]
                     break
-    return features, thresholds, children, gains
+    return features, thresholds, children
 
 
 def _hash(number: int) -> int:
     return int(mix(np.array([number % 2**64], np.uint64))[0])
 
 
-def _best_split(
-    bins: Array, targets: Array, least_leaf: int, bits: int
-) -> tuple[int, int, float] | None:
+def _best_split(bins: Array, targets: Array, least_leaf: int, bits: int) -> tuple[int, int] | None:
     """The thresholds lie midway between two random rows, and a random half of the features competes."""
     size, count = bins.shape
     thresholds = (bins[bits % 2**32 % size].astype(int) + bins[(bits >> 32) % size]) // 2
@@ -68,7 +63,7 @@ def _best_split(
     if not scores.any():
         return None
     best = int(scores.argmax())
-    return best, int(thresholds[best]), float(scores[best] - total @ total / size)
+    return best, int(thresholds[best])
 
 
 @kernel

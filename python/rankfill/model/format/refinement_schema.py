@@ -23,7 +23,7 @@ from rankfill.model.tables.design import (
 )
 from rankfill.model.tables.forest import Forest
 from rankfill.model.tables.refinement import Refinement
-from rankfill.model.tables.regression import KernelRidge, Linear, LinearPosterior
+from rankfill.model.tables.regression import Linear, LinearPosterior
 
 
 def encode_refinement(refinement: Refinement) -> dict[str, Any]:
@@ -85,13 +85,6 @@ def _encode_model(model: NumberModel | CategoryModel) -> dict[str, Any]:
             "forest/children": forest.children,
             "forest/members": forest.members,
         }
-    if kernel := model.kernel:
-        items |= {
-            "kernel/features": kernel.features.astype(np.int32),
-            "kernel/weights": kernel.weights,
-            "kernel/landmarks": kernel.landmarks,
-            "kernel/linear": kernel.linear.coefficients,
-        }
     if isinstance(model, CategoryModel):
         return items | {"shares": model.shares, "forest/codes": model.codes}
     return items | {
@@ -122,9 +115,6 @@ def _decode_number(record: Record, others: int, distinct: int, forms: int) -> Nu
         if len(values)
         else None,
         values,
-        _decode_kernel(record.under("kernel"), distinct + forms, 1)
-        if "kernel/linear" in record
-        else None,
         Scatter(
             float(scatter["hole_share"]),
             scatter.positive("typical_variance"),
@@ -148,7 +138,6 @@ def _decode_category(record: Record, others: int, distinct: int, levels: int) ->
         Linear(record.array("linear", others + 1, levels)),
         _decode_forest(record.under("forest"), features, len(codes)),
         codes,
-        _decode_kernel(record.under("kernel"), features, levels),
         _decode_posterior(record.under("posterior"), others, levels),
     )
 
@@ -163,15 +152,6 @@ def _decode_forest(record: Record, features: int, rows: int) -> Forest:
         record.array("thresholds", *children.shape, dtype=np.uint16),
         children,
         record.array("members", len(children), rows, dtype=np.uint16),
-    )
-
-
-def _decode_kernel(record: Record, features: int, outputs: int) -> KernelRidge:
-    chosen = record.indices("features", features, None)
-    landmarks = record.array("landmarks", None, len(chosen), dtype=np.float32)
-    linear = Linear(record.array("linear", len(landmarks) + 1, outputs, dtype=np.float32))
-    return KernelRidge(
-        chosen, record.array("weights", len(chosen), dtype=np.float32), landmarks, linear
     )
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from rankfill.checks import Array
 from rankfill.model.tables.design import NumberEncoding, Predictors
 from rankfill.model.tables.forest import Forest
-from rankfill.model.tables.regression import KernelRidge, Linear, LinearPosterior
+from rankfill.model.tables.regression import Linear, LinearPosterior
 
 # At which a column's errors are described: finer in the tails, where wide intervals end.
 PROBABILITIES = (1 - np.cos(np.pi * (np.arange(129) + 0.5) / 129)) / 2
-CATEGORY_SCORES = 6  # how many `category_scores` gives
+CATEGORY_SCORES = 5  # how many `category_scores` gives
 
 
 class NumberGuesses(NamedTuple):
@@ -22,16 +22,15 @@ class NumberGuesses(NamedTuple):
     linear: Array
     log_linear: Array  # the regression of the log, for a skewed column
     forest: Array
-    linear_and_forest: Array  # each of these two corrects the linear residual
-    linear_and_kernel: Array
+    linear_and_forest: Array  # with the forest's average of the linear residuals
 
     @classmethod
     def of(
-        cls, low_rank: Array, linear: Array, log_linear: Array, averages: Array, kernel: Array
+        cls, low_rank: Array, linear: Array, log_linear: Array, averages: Array
     ) -> NumberGuesses:
         """`averages` are the forest's, of the values and of the linear residuals."""
         forest, residual = averages[:, 0], averages[:, 1]
-        return cls(low_rank, linear, log_linear, forest, linear + residual, linear + kernel)
+        return cls(low_rank, linear, log_linear, forest, linear + residual)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +76,7 @@ class Scatter:
 
 @dataclass(frozen=True, eq=False)
 class NumberModel:
-    """A blend of the guesses. A method that has no part in it is None."""
+    """A blend of the guesses. The forest is None if it has no part in it, nor in the scatter."""
 
     count: int  # of the rows that it has learned from
     weights: Array
@@ -88,7 +87,6 @@ class NumberModel:
     forest_values: (
         Array  # for each training row: its value, its linear residual, and its error's size
     )
-    kernel: KernelRidge | None
     scatter: Scatter
     posterior: LinearPosterior
     # Quantiles of plain draws, and of the known values. Mapping one onto the other gives draws the
@@ -100,11 +98,11 @@ class NumberModel:
     ) -> tuple[NumberGuesses, Array]:
         """And the scale of each error."""
         linear = self.linear.predict(given.others)
-        x, none = given.features(linear), np.zeros((len(linear), 3))
-        averages = none if self.forest is None else self.forest.average(x, self.forest_values)
-        kernel = none if self.kernel is None else self.kernel.predict(x)
+        averages = np.zeros((len(linear), 3))
+        if self.forest is not None:
+            averages = self.forest.average(given.features(linear), self.forest_values)
         log_linear = self.back.apply(encoding, linear)
-        guesses = NumberGuesses.of(low_rank, linear[:, 0], log_linear, averages, kernel[:, 0])
+        guesses = NumberGuesses.of(low_rank, linear[:, 0], log_linear, averages)
         scales = self.scatter.scales(given.variances, averages[:, 2])
         return NumberGuesses(*np.clip(guesses, *self.bounds)), scales
 
@@ -144,9 +142,8 @@ def shaped(draws: Array, shaping: Array) -> Array:
     return np.asarray(np.interp(draws, plain, known) + np.maximum(draws - plain[-1], 0))
 
 
-def category_scores(shares: Array, linear: Array, forest: Array, kernel: Array) -> Array:
+def category_scores(shares: Array, linear: Array, forest: Array) -> Array:
     """What each method says for each level of some cells. A logit is a weighted sum of these."""
-    refined = linear + kernel
     # A level that a method rules out is still possible.
     forest_floor, linear_floor = 0.02 * shares + 1e-3 / len(shares), 0.02
     scores = (
@@ -154,8 +151,7 @@ def category_scores(shares: Array, linear: Array, forest: Array, kernel: Array) 
         np.log(np.maximum(forest, 0) + forest_floor),
         forest,
         linear,
-        refined,
-        np.log(np.maximum(refined, 0) + linear_floor),
+        np.log(np.maximum(linear, 0) + linear_floor),
     )
     return np.array(scores, np.float32)
 
@@ -174,14 +170,12 @@ class CategoryModel:
     linear: Linear
     forest: Forest
     codes: Array  # of the training rows
-    kernel: KernelRidge
     posterior: LinearPosterior
 
     def _logits(self, given: Predictors) -> Array:
         linear = self.linear.predict(given.others)
-        x, indicators = given.features(linear), one_hot(self.codes, len(self.shares))
-        forest, kernel = self.forest.average(x, indicators), self.kernel.predict(x)
-        return np.tensordot(self.weights, category_scores(self.shares, linear, forest, kernel), 1)
+        forest = self.forest.average(given.features(linear), one_hot(self.codes, len(self.shares)))
+        return np.tensordot(self.weights, category_scores(self.shares, linear, forest), 1)
 
     def probabilities(self, given: Predictors) -> Array:
         return softmax(self._logits(given).astype(float))

@@ -80,7 +80,7 @@ class Predictors(NamedTuple):
     distinct: Array  # which of `others` are not the plain form of a column whose log is there too
 
     def features(self, linear: Array) -> Array:
-        """For the forest and the kernel. Given the linear predictions, they need not find slopes."""
+        """For the forest. Given the linear predictions, it need not find a slope in steps."""
         return np.hstack(
             [self.others[:, self.distinct], linear[:, :SCORED_LEVELS]], dtype=np.float32
         )

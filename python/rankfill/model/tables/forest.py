@@ -30,9 +30,8 @@ class Forest:
     @classmethod
     def grow(
         cls, x: Array, classes: Array, values: Array, rng: np.random.Generator
-    ) -> tuple[Forest, Array, Array]:
-        """The targets are as for `kernels.grow_trees`. Also returns which rows each tree left out,
-        and the relevance of each feature."""
+    ) -> tuple[Forest, Array]:
+        """The targets are as for `kernels.grow_trees`. Also returns the rows that each tree left out."""
         lows, highs = x.min(axis=0), x.max(axis=0)
         steps = np.where(highs > lows, highs - lows, 1) / _BINS
         bins = _binned(x, lows, steps)
@@ -40,17 +39,18 @@ class Forest:
         left_out = (folds == np.arange(_FOLDS)[:, None]).reshape(_TREES, len(x))
         whole = np.rint(values * (LARGEST_VALUE / (np.abs(values).max() or 1))).astype(np.int32)
         seed = int(rng.integers(2**62))
-        *trees, gains = kernels.grow_trees(
-            bins, classes.astype(np.int32), whole, ~left_out, 1 if classes.any() else _LEAST_LEAF, seed
+        trees = kernels.grow_trees(
+            bins,
+            classes.astype(np.int32),
+            whole,
+            ~left_out,
+            1 if classes.any() else _LEAST_LEAF,
+            seed,
         )
         nodes = int(trees[-1].max()) + 2
         features, thresholds, children = (table[:, :nodes].copy() for table in trees)
         members = kernels.find_leaves(features, thresholds, children, bins)
-        return (
-            cls(lows, steps, features, thresholds, children, members),
-            left_out,
-            gains.sum(axis=0),
-        )
+        return cls(lows, steps, features, thresholds, children, members), left_out
 
     def average(self, x: Array, values: Array) -> Array:
         """`values` is float32, with a row for each training row."""

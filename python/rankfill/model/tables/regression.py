@@ -1,4 +1,4 @@
-"""Ridge regression, linear and with a kernel, that chooses its own penalty."""
+"""Ridge regression that chooses its own penalty."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,6 @@ from rankfill.checks import Array
 
 _PENALTIES = np.logspace(-9, 1, 41)  # over the largest eigenvalue of the Gram matrix
 _MOST_LEVERAGE = 0.99
-_FARTHEST = 4.0  # deviations, to which a kernel's features are clipped
-_MOST_KERNEL_FEATURES = 32
-
-_BANDWIDTH = 2.0  # typical distances between rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +28,16 @@ class RidgePath:
         self.x_mean, self.y_mean = x.mean(axis=0), y.mean(axis=0)
         self.x, self.y = x - self.x_mean, y - self.y_mean
         spectrum, self.vectors = lapack.eigh(self.x.T @ self.x)
-        self.spectrum = np.maximum(spectrum, 0, dtype=float)
+        self.spectrum = np.maximum(spectrum, 0)
         self.projections = self.vectors.T @ (self.x.T @ self.y)
         self.penalty = self._best_penalty()
 
     def residual_squares(self, penalties: Array) -> Array:
         """|y - X b|^2, as penalties by outputs."""
         inverses = 1 / (self.spectrum + penalties[:, None])
-        explained = (2 * inverses - self.spectrum * inverses**2) @ np.square(
-            self.projections, dtype=float
-        )
-        total = np.einsum("ij,ij->j", self.y, self.y, dtype=float)
-        return np.asarray(np.maximum(total - explained, np.finfo(self.y.dtype).eps * total))
+        explained = (2 * inverses - self.spectrum * inverses**2) @ self.projections**2
+        total = np.einsum("ij,ij->j", self.y, self.y)
+        return np.asarray(np.maximum(total - explained, np.finfo(float).eps * total))
 
     def freedom(self, penalties: Array) -> Array:
         """That the residuals have left."""
@@ -60,11 +54,11 @@ class RidgePath:
 
     def root(self, penalty: float) -> Array:
         """R with R R' = (X'X + penalty I)^-1"""
-        return np.asarray(self.vectors / np.sqrt(self.spectrum + penalty), self.x.dtype)
+        return np.asarray(self.vectors / np.sqrt(self.spectrum + penalty))
 
     def solution(self, penalty: float) -> Linear:
         slopes = self.vectors @ (self.projections / (self.spectrum + penalty)[:, None])
-        return Linear(np.vstack([slopes, self.y_mean - self.x_mean @ slopes]).astype(self.x.dtype))
+        return Linear(np.vstack([slopes, self.y_mean - self.x_mean @ slopes]))
 
     def fit(self) -> tuple[Linear, Array]:
         """Under the best penalty; and each row's prediction, had it been left out of the slopes.
@@ -101,57 +95,3 @@ class LinearPosterior:
     def draw(self, rng: np.random.Generator) -> Linear:
         normals = rng.standard_normal((len(self.root), len(self.noise)))
         return Linear(self.mean.coefficients + self.root @ normals * self.noise)
-
-
-@dataclass(frozen=True, eq=False)
-class KernelRidge:
-    """A regression on exp(-|z - landmark|), where z is some of the features, each times a weight."""
-
-    features: Array
-    weights: Array
-    landmarks: Array
-    linear: Linear
-
-    @classmethod
-    def fit(
-        cls, x: Array, y: Array, relevance: Array, count: int, rng: np.random.Generator
-    ) -> tuple[KernelRidge, Array]:
-        """By Nystrom's method on `count` random rows; and the left-out predictions."""
-        features = np.argsort(-relevance, kind="stable")[:_MOST_KERNEL_FEATURES]
-        z = _chosen(x, features)
-        variances = np.maximum(z.var(axis=0), 0.1)  # a rare level is not far from all else
-        shares = relevance[features] + 1e-30
-        weights = np.sqrt(shares / shares.sum() / (2 * variances)).astype(np.float32) / _BANDWIDTH
-        z *= weights
-        landmarks = z[rng.permutation(len(z))[:count]]
-        among = _laplace(landmarks.astype(float), landmarks.astype(float))
-        whitening = _inverse_root(among + 1e-3 * np.eye(len(among))).astype(np.float32)
-        whitened, left_out = RidgePath(
-            _laplace(z, landmarks) @ whitening, y.astype(np.float32)
-        ).fit()
-        slopes, intercept = whitened.coefficients[:-1], whitened.coefficients[-1]
-        linear = Linear(np.vstack([whitening @ slopes, intercept]))
-        return cls(features, weights, landmarks, linear), left_out
-
-    def predict(self, x: Array) -> Array:
-        z = _chosen(x, self.features) * self.weights
-        return self.linear.predict(_laplace(z, self.landmarks))
-
-
-def _inverse_root(matrix: Array) -> Array:
-    """W with W' matrix W = I"""
-    return np.asarray(lapack.inv(lapack.cholesky(matrix)).T)
-
-
-def _chosen(x: Array, features: Array) -> Array:
-    return np.asarray(x[:, features].clip(-_FARTHEST, _FARTHEST), np.float32, order="C")
-
-
-def _laplace(z: Array, landmarks: Array) -> Array:
-    """exp(-|z - l|), from |z - l|^2 = (z, |z|^2, 1) . (-2 l, 1, |l|^2)"""
-    left = np.column_stack([z, np.einsum("ij,ij->i", z, z), np.ones(len(z), z.dtype)])
-    ones = np.ones(len(landmarks), z.dtype)
-    right = np.column_stack([-2 * landmarks, ones, np.einsum("ij,ij->i", landmarks, landmarks)])
-    values = left @ right.T
-    np.sqrt(np.abs(values, out=values), out=values)
-    return np.asarray(np.exp(np.negative(values, out=values), out=values))
