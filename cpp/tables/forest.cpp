@@ -12,6 +12,7 @@ constexpr Size kBatch = 16;  // features are padded to a multiple of this, so no
 // Narrow lanes take many features at once. One holds the sum of so many values.
 using Lane = std::int16_t;
 constexpr Size kRowsInLane = INT16_MAX / kLargestTreeValue;
+using Squares = Eigen::Array<double, kBatch, 1>;
 constexpr int kAttempts = 3;
 
 struct Node {
@@ -37,7 +38,7 @@ class TreeGrower {
     nodes_.assign(1, {0, Size(rows_.size())});
     for (Size at = 0; at < Size(nodes_.size()); ++at) {
       const Node node = nodes_[at];
-      if (node.end - node.begin < 2 * least_leaf_ || is_pure(node)) continue;
+      if (node.end - node.begin < 2 * least_leaf_ || !find_classes(node)) continue;
       for (int attempt = 0; attempt < kAttempts; ++attempt) {
         const Size feature = best_split(node, mix(seed + at * kAttempts + attempt));
         if (feature < 0) continue;
@@ -55,12 +56,23 @@ class TreeGrower {
  private:
   const Lane* bins_of(Size at) const { return bins_ + rows_[at] * width_; }
 
-  bool is_pure(Node node) const {
-    const auto first = rows_[node.begin];
-    return std::all_of(&rows_[node.begin], rows_.data() + node.end, [&](auto i) {
-      return targets_.classes[i] == targets_.classes[first] &&
-             targets_.values[i] == targets_.values[first];
-    });
+  // Notes the classes of a node. False if all its rows have the same target.
+  bool find_classes(Node node) {
+    const std::int32_t *classes = targets_.classes, *values = targets_.values, *rows = rows_.data();
+    const std::int32_t first = values[rows[node.begin]];
+    std::int32_t differing = 0;
+    ends_.clear(), totals_.clear();
+    for (Size at = node.begin; at < node.end;) {
+      const std::int32_t own = classes[rows[at]];
+      const auto is_own = [&](std::int32_t row) { return classes[row] == own; };
+      const Size end = is_own(rows[node.end - 1])
+                           ? node.end
+                           : std::partition_point(rows + at, rows + node.end, is_own) - rows;
+      std::int32_t total = 0;
+      for (; at < end; ++at) total += values[rows[at]], differing |= values[rows[at]] ^ first;
+      ends_.push_back(end), totals_.push_back(total);
+    }
+    return differing || ends_.size() > 1;
   }
 
   // The feature, or -1.
@@ -70,15 +82,6 @@ class TreeGrower {
     const Lane* other = bins_of(node.begin + (bits >> 32) % size);
     Lane* __restrict thresholds = thresholds_.data();
     for (Size f = 0, width = width_; f < width; ++f) thresholds[f] = Lane((one[f] + other[f]) >> 1);
-    // The classes are taken one by one, each for a batch of features at a time.
-    ends_.clear(), totals_.clear();
-    for (Size at = node.begin; at < node.end; ++at) {
-      const auto row = rows_[at];
-      if (at == node.begin || targets_.classes[row] != targets_.classes[rows_[at - 1]]) {
-        ends_.push_back(0), totals_.push_back(0);
-      }
-      ends_.back() = at + 1, totals_.back() += targets_.values[row];
-    }
     // Each feature takes part with a chance of a half.
     std::uint64_t chosen = 0;
     for (Size first = 0; first < width_; first += kBatch, chosen >>= kBatch) {
@@ -93,7 +96,7 @@ class TreeGrower {
   void score_batch(Node node, Size first, std::int32_t chosen) {
     Lane thresholds[kBatch], counts[kBatch] = {};  // these and the sums are of the rows above
     std::copy_n(&thresholds_[first], kBatch, thresholds);
-    double left_squares[kBatch] = {}, right_squares[kBatch] = {};
+    Squares left_squares = Squares::Zero(), right_squares = Squares::Zero();
     for (Size at = node.begin, own = 0; at < node.end; ++own) {
       std::int32_t sums[kBatch] = {};
       while (at < ends_[own]) {
@@ -110,13 +113,9 @@ class TreeGrower {
         }
         for (int f = 0; f < kBatch; ++f) sums[f] += part[f];
       }
-      const double total = totals_[own];
-#pragma omp simd
-      for (int f = 0; f < kBatch; ++f) {
-        const double right = sums[f], left = total - right;
-        left_squares[f] += left * left;
-        right_squares[f] += right * right;
-      }
+      const Squares right = Eigen::Map<Eigen::Array<std::int32_t, kBatch, 1>>(sums).cast<double>();
+      left_squares += (double(totals_[own]) - right).square();
+      right_squares += right.square();
     }
     const auto size = std::int32_t(node.end - node.begin), least = std::int32_t(least_leaf_);
     double* __restrict scores = scores_.data() + first;

@@ -18,9 +18,13 @@ def condition_rows(
     variances = np.zeros(len(cells))
     for i, row in enumerate(cells):
         holes = np.isnan(row)
-        lower = np.linalg.cholesky(precision[np.ix_(holes, holes)])
-        whitened = np.linalg.solve(lower, -precision[np.ix_(holes, ~holes)] @ row[~holes])
-        row[holes] = np.linalg.solve(lower.T, whitened + (0 if noise is None else noise[i, holes]))
+        lower: Array = np.linalg.cholesky(precision[holes][:, holes])
+        rhs: Array = -precision[holes][:, ~holes] @ row[~holes]
+        whitened: Array = np.linalg.solve(lower, rhs)
+        if noise is not None:
+            whitened += noise[i, holes]
+        row[holes] = np.linalg.solve(lower.T, whitened)
         if direction is not None:
-            variances[i] = np.sum(np.linalg.solve(lower, direction[holes]) ** 2)
+            along: Array = np.linalg.solve(lower, direction[holes])
+            variances[i] = along @ along
     return variances
