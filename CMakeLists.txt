@@ -19,11 +19,18 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+list(REMOVE_ITEM sources ${bindings})
+
+# The bindings are compiled as one file, since most of their time goes to pybind11's own templates.
+list(TRANSFORM bindings REPLACE "(.+)" "#include \"\\1\"")
+list(JOIN bindings "\n" includes)
+set(bindings ${CMAKE_CURRENT_BINARY_DIR}/bindings.cpp)
+file(CONFIGURE OUTPUT ${bindings} CONTENT "${includes}\n")
 
 # Each instruction set is a module of its own. The linker keeps one copy of every template, so
 # objects compiled with different flags must never meet.
 function(add_kernels isa)
-  pybind11_add_module(_${isa} MODULE ${sources})
+  pybind11_add_module(_${isa} MODULE ${bindings} ${sources})
   target_include_directories(_${isa} PRIVATE cpp)
   target_include_directories(_${isa} SYSTEM PRIVATE third_party/eigen)
   target_compile_definitions(_${isa} PRIVATE RANKFILL_MODULE=_${isa} EIGEN_DONT_PARALLELIZE

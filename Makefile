@@ -35,7 +35,7 @@ lint: .venv/lint.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(CPP) bench/*.cpp
-	$(BIN)/mypy
+	$(BIN)/pyrefly check
 	PYTHONPATH=python $(BIN)/lint-imports
 
 format: .venv/lint.stamp

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def folder_of(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: str | os.PathLike[str]) -> Generator[Path]:
     """Yield a path of the same name to write to, which replaces `path` if the block succeeds."""
     target = Path(path)
     if target.exists() and not target.is_file():  # a device or a pipe cannot be replaced
@@ -38,7 +38,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def _scratch_folder(parent: Path) -> Iterator[Path]:
+def _scratch_folder(parent: Path) -> Generator[Path]:
     """A new folder that stays locked while it is in use. The lock ends with the process."""
     while True:
         with (
@@ -59,7 +59,7 @@ def _remove_abandoned(parent: Path) -> None:
 
 
 @contextmanager
-def _locked(folder: Path, wait: bool) -> Iterator[bool]:
+def _locked(folder: Path, wait: bool) -> Generator[bool]:
     """Yields whether the lock is held. Windows and some network file systems have none."""
     descriptor, held = None, False
     if sys.platform != "win32":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +39,7 @@ class Source:
 
     @classmethod
     @contextmanager
-    def on_cluster(cls, args: argparse.Namespace) -> Iterator[Source]:
+    def on_cluster(cls, args: argparse.Namespace) -> Generator[Source]:
         from rankfill.files.partitioned import open_on_cluster
 
         names = args.row, args.col, args.value
@@ -136,7 +136,7 @@ def check_in_place(source: Path, output: Path | None, table: Table | None) -> No
 
 
 @contextmanager
-def _naming_options() -> Iterator[None]:
+def _naming_options() -> Generator[None]:
     try:
         yield
     except RepeatError as error:

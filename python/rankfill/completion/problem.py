@@ -1,7 +1,7 @@
 """What every completion solver does before and after its loop."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -257,7 +257,7 @@ def open_problem(
     centre: bool = False,
     weighted: bool = True,
     may_be_empty: bool = False,
-) -> Iterator[Problem]:
+) -> Generator[Problem]:
     """Check the data and the shared options, and run the block on the chosen backend."""
     for option in options.keys() - Options.__annotations__.keys():
         raise TypeError(f"{name}() got an unexpected keyword argument {option!r}")

@@ -33,7 +33,7 @@ class Decomposition(Reported):
     method: str
     low_rank: LowRank
     sparse: csr_array
-    report: Report
+    report: Report  # pyrefly: ignore[bad-override]
     row_labels: Labels = None
     col_labels: Labels = None
     extra_rank: int | None = None

@@ -17,7 +17,7 @@ def decimal_mark(columns: Iterable[Column], separator: str | None) -> str:
     A semicolon between cells speaks for a comma.
     """
     samples = [_numbers_in(column) for column in columns]
-    votes, doubts = dict.fromkeys(".,", 0), dict[str, str]()
+    votes, doubts = {".": 0, ",": 0}, dict[str, str]()
     for text in sorted(set().union(*samples)):
         marks = [mark for mark, pattern in NUMBER_PATTERNS.items() if pattern.fullmatch(text)]
         if len(marks) == 1:

@@ -4,7 +4,7 @@ import bz2
 import gzip
 import lzma
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -82,7 +82,7 @@ def open_compressed(path: Path, mode: str) -> Any:
 
 
 @contextmanager
-def parsing(path: Path, what: str) -> Iterator[None]:
+def parsing(path: Path, what: str) -> Generator[None]:
     """Each library has its own exceptions for a damaged file."""
     if not path.exists():
         raise FileNotFoundError(f"there is no file {path}")

@@ -1,6 +1,6 @@
 """A folder of Parquet files, which Dask workers read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from rankfill.observations import Observations
 @contextmanager
 def open_on_cluster(
     path: Path, address: str, names: Sequence[str | None], reading: Reading, duplicates: str
-) -> Iterator[Observations]:
+) -> Generator[Observations]:
     """The workers must see `path` under the same name."""
     import dask.dataframe
     from distributed import Client

@@ -3,7 +3,7 @@
 import functools
 import importlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from types import ModuleType
@@ -90,7 +90,7 @@ def _choose(backend: str | None, n_threads: int | None) -> _Backend:
 
 
 @contextmanager
-def use(backend: str | None = None, n_threads: int | None = None) -> Iterator[None]:
+def use(backend: str | None = None, n_threads: int | None = None) -> Generator[None]:
     """Run the kernels of this block on a backend and a thread count. None inherits."""
     outer, chosen = _active.get(), _choose(backend, n_threads)
     recycler = None if outer else chosen.module

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from typing import Any
 
@@ -73,7 +73,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def serial_blas() -> Iterator[None]:
+def serial_blas() -> Generator[None]:
     """OpenMP's pool and BLAS's pool would spin against each other."""
     holder = object()
     try:

@@ -1,6 +1,6 @@
 """Whole matrices, in any form that users give them, as operators."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from typing import Any
 
@@ -44,7 +44,7 @@ HOLES_ADVICE = 'pass missing="zero" if they are zeros, or estimate them with ran
 
 
 @contextmanager
-def named_faults(operator: Operator) -> Iterator[None]:
+def named_faults(operator: Operator) -> Generator[None]:
     """Says why, if the products of an operator are not finite."""
     try:
         yield

@@ -75,7 +75,7 @@ class Fit(Reported):
     col_scale: Array
     row_axis: Axis
     col_axis: Axis
-    report: Report
+    report: Report  # pyrefly: ignore[bad-override]
     seen: Pattern  # without its columns while they are on workers, which `data` then asks
     all_equal: bool  # the observed values
     model: Model  # private: what the solver knows beyond the formula

@@ -100,10 +100,10 @@ def as_lists(best: Array, scores: Array, axis: Axis, single: bool) -> tuple[Any,
         return names[0], scores[0]
     if np.all(lengths == longest):
         return names, scores
-    return tuple(
-        [row[:length] for row, length in zip(part, lengths, strict=True)]
-        for part in (names, scores)
-    )  # type: ignore[return-value]
+    ends = list(map(slice, lengths))
+    return [row[end] for row, end in zip(names, ends, strict=True)], [
+        row[end] for row, end in zip(scores, ends, strict=True)
+    ]
 
 
 def score_lists(best: Array, n: int, lists: Array, relevant: Array, size: int) -> RankingScores:

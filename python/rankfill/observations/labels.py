@@ -97,8 +97,8 @@ class Axis:
         flat: Any
         shape: tuple[int, ...]
         if isinstance(self.labels, pd.MultiIndex):
-            flat = [wanted] if isinstance(wanted, tuple) else wanted
-            places = self.labels.get_indexer(pd.MultiIndex.from_tuples(flat)).astype(np.int32)
+            tuples: Any = [wanted] if isinstance(wanted, tuple) else wanted
+            places = self.labels.get_indexer(pd.MultiIndex.from_tuples(tuples)).astype(np.int32)
             return places.reshape(()) if isinstance(wanted, tuple) else places
         if isinstance(wanted, pd.Series | pd.Index):
             flat, shape = wanted, wanted.shape

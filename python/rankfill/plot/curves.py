@@ -17,7 +17,7 @@ def convergence(result: Reported, ax: Axes | None = None, **style: Any) -> Axes:
     ax, history = axes(ax), result.history
     excess = history - history.min(initial=np.inf)
     shown = np.flatnonzero(excess > 0)
-    style = {"marker": "." if len(shown) < 60 else ""} | style
+    style.setdefault("marker", "." if len(shown) < 60 else "")
     ax.plot(shown + 1, excess[shown], **style)
     if len(shown):
         ax.set_yscale("log")
@@ -39,7 +39,8 @@ def spectrum(result: Any, ax: Axes | None = None, **style: Any) -> Axes:
             "spectrum takes a result or a vector; for a matrix, pass its singular_values"
         )
     ax = axes(ax)
-    style = {"marker": "o" if len(s) < 60 else "", "markersize": 4} | style
+    style.setdefault("marker", "o" if len(s) < 60 else "")
+    style.setdefault("markersize", 4)
     ax.plot(np.arange(1, len(s) + 1), s, **style)
     if np.any(s > 0) and s.max() > 30 * s[s > 0].min():
         ax.set_yscale("log", nonpositive="mask")

@@ -40,7 +40,7 @@ class Localization(Reported):
     anchored: Array
     rms: float
     graph: Graph
-    report: Report
+    report: Report  # pyrefly: ignore[bad-override]
 
     @property
     def labels(self) -> Any:

@@ -29,7 +29,7 @@ def given_bounds(bounds: Any, axis: Axis) -> Array:
 def _checked(name: str, pair: Any, count: int) -> Array:
     if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
         raise ValueError(f"{name} must be (low, high), not {pair!r}")
-    ends = np.empty((2, count))
+    ends: Array = np.empty((2, count))
     for row, end, open_end in zip(ends, pair, (-np.inf, np.inf), strict=True):
         items = list(end) if np.ndim(end) else [end] * count
         if len(items) != count:

@@ -70,10 +70,10 @@ def _best_split(bins: Array, targets: Array, least_leaf: int, bits: int) -> tupl
 def find_leaves(features: Array, thresholds: Array, children: Array, bins: Array) -> Array:
     """The node at which each row ends, as trees by rows."""
     trees, rows = np.arange(len(children))[:, None], np.arange(len(bins))
-    nodes = np.zeros((len(children), len(bins)), np.uint16)
+    nodes: Array = np.zeros((len(children), len(bins)), np.uint16)
     while (below := children[trees, nodes]).any():
         above = bins[rows, features[trees, nodes]] > thresholds[trees, nodes]
-        nodes = np.where(below > 0, below + above, nodes)
+        np.copyto(nodes, below + above, where=below > 0)
     return nodes
 
 

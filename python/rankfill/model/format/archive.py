@@ -5,7 +5,7 @@ import math
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -62,7 +62,7 @@ def _write_columns(member: IO[bytes], rows: Rows) -> None:
 @contextmanager
 def opened(
     path: str | os.PathLike[str], newest: int
-) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
+) -> Generator[tuple[dict[str, Any], dict[str, Array]]]:
     """The description, and the arrays by key. An error in the block means that the file is damaged."""
     name = os.fspath(path)
     with open(path, "rb") as file:
@@ -84,7 +84,7 @@ def opened(
 
 
 @contextmanager
-def _damage(name: str) -> Iterator[None]:
+def _damage(name: str) -> Generator[None]:
     try:
         yield
     except _DAMAGE as error:

@@ -81,8 +81,9 @@ class TableModel:
             modelled.insert(other.place, other.levels is not None)
         frame = pd.DataFrame(rows, columns=["column", "kind", "holes", "error", "baseline"])
         frame.insert(2, "modelled", modelled)
-        scores = frame[["error", "baseline"]]
-        return frame.assign(**scores.where(scores >= 0)).set_index("column")
+        for name in ("error", "baseline"):
+            frame[name] = frame[name].where(frame[name] >= 0)
+        return frame.set_index("column")
 
     # Other rows
 
