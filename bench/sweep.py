@@ -54,6 +54,7 @@ class Problem(NamedTuple):
     ties: str  # "none", five "levels", or "binary" in a third of the variables
     tails: str  # of the noise: "normal", "heavy", or 2% of "gross" errors
     holes: str  # "scattered", "block", or "informative": high values are seen more
+    skew: str = "none"  # or every fourth variable is "skewed", or "zero-inflated" too
 
     @classmethod
     def numbered(cls, seed: int) -> Problem:
@@ -75,6 +76,7 @@ class Problem(NamedTuple):
             pick("none", "none", "levels", "binary"),
             pick("normal", "normal", "heavy", "gross"),
             pick("scattered", "scattered", "block", "informative"),
+            pick("none", "none", "skewed", "zero-inflated"),
         )
 
     def draw(self, number: int) -> tuple[np.ndarray, np.ndarray]:
@@ -100,6 +102,9 @@ class Problem(NamedTuple):
         elif self.rows == "amounts":
             table = np.exp(0.5 * table.clip(-4, 4)) * rng.lognormal(0, 1.5, (m, 1))
         table[:, unrelated] = rng.normal(size=(m, unrelated.sum()))
+        if self.skew != "none":
+            amounts = np.exp(table[:, 1::4].clip(max=4))
+            table[:, 1::4] = amounts if self.skew == "skewed" else np.maximum(amounts - 1, 0)
         holes = self._holes(table, rng)
         # Fewer cells cannot show that a variable is in other units than the rest.
         order = np.argsort(holes + rng.random((m, n)), axis=0)

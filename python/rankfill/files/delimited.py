@@ -28,7 +28,7 @@ _STAND_IN = b"\x1f"  # for a separator that Arrow cannot take
 class TextSheet(Sheet):
     """Every line is a row, except that a quoted cell may hold line breaks."""
 
-    separator: str
+    separator: str  # pyrefly: ignore[bad-override]
     widths: Array  # how many cells each row has in the file; a blank line counts as a full one
 
     def __init__(self, path: Path, reading: Reading) -> None:

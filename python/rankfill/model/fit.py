@@ -132,7 +132,7 @@ class Fit(Reported):
     @cached_property
     def predictor(self) -> LinearPredictor:
         """@private: the formula, and any corrections."""
-        return self.formula.corrected(None if self.table is None else self.table.corrections)
+        return self.formula._replace(corrections=self.table.corrections if self.table else None)
 
     @cached_property
     def formula(self) -> LinearPredictor:
@@ -404,11 +404,9 @@ class Fit(Reported):
             left = (coefficients / np.sqrt(self.s, dtype=np.float64)).astype(
                 self.u.dtype, order="C"
             )
-            formula = self.formula._replace(left=left, row_bias=bias)
-            if self.table is None or not self.table.refines_numbers:
-                return formula, formula
-            corrections = self.table.for_rows(new, self.table.cells(new, formula)).corrections
-        return formula.corrected(corrections), formula
+        formula = self.formula._replace(left=left, row_bias=bias)
+        corrections = self.table.for_rows(new, formula).corrections if self.table else None
+        return formula._replace(corrections=corrections), formula
 
     def _fill(
         self, predictor: LinearPredictor, known: Observations, formula: LinearPredictor

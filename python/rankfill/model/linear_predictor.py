@@ -19,7 +19,7 @@ class EmptyRow(NamedTuple):
 
 
 class LinearPredictor(NamedTuple):
-    """x_ij = clip(mean + row_bias_i + col_bias_j + left_i . right_j, bounds)
+    """x_ij = clip(mean + row_bias_i + col_bias_j + left_i . right_j + correction_ij, bounds)
 
     The index -1 is a row or column that the fit does not know, which is predicted as an empty one is.
     """
@@ -32,6 +32,7 @@ class LinearPredictor(NamedTuple):
     bounds: Bounds | None
     empty_row: EmptyRow
     empty_col: EmptyRow
+    corrections: Array | None = None
 
     def bounds_of(self, cols: Array | None) -> Any:
         """None stands for all columns in their order. An unknown one has the widest bounds."""
@@ -49,6 +50,8 @@ class LinearPredictor(NamedTuple):
     def at(self, rows: Array, cols: Array) -> Array:
         biases = self.mean, self.row_bias, self.col_bias
         values = kernels.predict(rows, cols, self.left, self.right, *biases)
+        if self.corrections is not None:
+            values += self.corrections[rows, cols]
         if min(rows.min(initial=0), cols.min(initial=0)) < 0:
             unknown = np.flatnonzero((rows < 0) | (cols < 0))
             pairs = np.arange(len(unknown), dtype=np.int32)
@@ -58,31 +61,35 @@ class LinearPredictor(NamedTuple):
 
     def select_rows(self, rows: Array) -> LinearPredictor:
         left, bias = _selected(self.left, self.row_bias, self.empty_row, rows)
-        return self._replace(left=left, row_bias=bias)
+        corrections = (
+            None if self.corrections is None else self.corrections[rows] * (rows >= 0)[:, None]
+        )
+        return self._replace(left=left, row_bias=bias, corrections=corrections)
 
     def select_cols(self, cols: Array) -> LinearPredictor:
         right, bias = _selected(self.right, self.col_bias, self.empty_col, cols)
-        return self._replace(right=right, col_bias=bias, bounds=self.bounds_of(cols))
+        corrections = None if self.corrections is None else self.corrections[:, cols] * (cols >= 0)
+        bounds = self.bounds_of(cols)
+        return self._replace(right=right, col_bias=bias, bounds=bounds, corrections=corrections)
 
-    def corrected(self, corrections: Array | None) -> LinearPredictor:
-        """With a matrix added before the clipping. It is one more factor, beside the identity."""
-        if corrections is None or not corrections.any():
-            return self
-        count, dtype = corrections.shape[1], self.left.dtype
-        empty_row, empty_col = (
-            EmptyRow(np.pad(each.factor, (0, count)), each.bias)
-            for each in (self.empty_row, self.empty_col)
-        )
+    def factors(self) -> tuple[Array, Array]:
+        """Two whose product is all that depends on the column. Corrections stand beside the identity."""
+        dtype = self.left.dtype
         left, right = (
-            np.hstack([self.left, corrections], dtype=dtype),
-            np.hstack([self.right, np.eye(count)], dtype=dtype),
+            [self.left, np.ones(len(self.left), dtype)],
+            [self.right, self.col_bias.astype(dtype)],
         )
-        return self._replace(left=left, right=right, empty_row=empty_row, empty_col=empty_col)
+        if self.corrections is not None:
+            left, right = [*left, self.corrections], [*right, np.eye(len(self.right), dtype=dtype)]
+        return np.column_stack(left), np.column_stack(right)
 
     def to_dense(self) -> Array:
         left = np.column_stack([self.left, self.mean + self.row_bias, np.ones(len(self.left))])
         right = np.column_stack([self.right, np.ones(len(self.right)), self.col_bias])
-        return self.clip(kernels.expand(left, right, self.left.dtype))
+        values = kernels.expand(left, right, self.left.dtype)
+        if self.corrections is not None:
+            values += self.corrections
+        return self.clip(values)
 
     def check_dense_size(self) -> None:
         shape = len(self.left), len(self.right)

@@ -51,10 +51,9 @@ def best_columns(
     """
     predictor = predictor if rows is None else predictor.select_rows(rows)
     predictor = predictor if candidates is None else predictor.select_cols(candidates)
-    n, dtype = min(n, len(predictor.right)), predictor.left.dtype
+    n = min(n, len(predictor.right))
     limits.dense_size((len(predictor.left), n), np.float64, "ask for fewer rows or a smaller n")
-    left = np.column_stack([predictor.left, np.ones(len(predictor.left), dtype)])
-    right = np.column_stack([predictor.right, predictor.col_bias.astype(dtype)])
+    left, right = predictor.factors()
     given = PerRow(left) if rows is None else left, right, n
     order, best, scores = seen.run(_best_of_block, seen.lines, rows, candidates, *given)
     if order is not None:

@@ -11,7 +11,12 @@ from rankfill.completion.bayes.request import Request
 from rankfill.completion.bayes.result import to_fit
 from rankfill.completion.bayes.selection import select
 from rankfill.completion.problem import Options, Problem, open_problem, warn_of_empty_lines
-from rankfill.completion.tables.assemble import check_refine, of_categories_alone, with_table
+from rankfill.completion.tables.assemble import (
+    check_refine,
+    of_categories_alone,
+    with_corrections,
+    with_table,
+)
 from rankfill.completion.tables.bounds import given_bounds
 from rankfill.completion.tables.roles import assign_roles, refuse_unknown
 from rankfill.model import Fit
@@ -127,7 +132,10 @@ def complete(
             refuse_unknown("kinds", kinds, axis.names(np.arange(axis.size)).tolist())
         limits = given_bounds(bounds, axis)
         best = select(request, noise, controls)
-        return with_table(to_fit(best), best, others, kinds, limits, refine)
+        fit = with_table(to_fit(best), best, others, kinds, limits, refine)
+        del best, request, entries
+    with kernels.use(options.get("backend"), options.get("n_threads")):
+        return with_corrections(fit)
 
 
 def _check_choices(

@@ -142,9 +142,8 @@ def _with_refinement(
     table: TableModel, fit: Fit, problem: Problem, bounds: Array, best: Candidate | None
 ) -> TableModel:
     """The numbers are refined if their low-rank fit is given, as `best`."""
-    cells = table.cells(problem.data, fit.formula)
-    rows = _training_rows(cells.table, problem.rng)
-    sample, count = cells.table[rows], cells.low_rank.shape[1]
+    rows, sample = _training_sample(table.cells(problem.data, fit.formula).table, problem.rng)
+    count = sample.shape[1] - len(table.categories)
     low_rank, kinds = np.zeros((len(rows), count)), np.full(count, "real")
     if best is not None:
         i, j = np.nonzero(~np.isnan(sample[:, :count]))
@@ -163,17 +162,23 @@ def _with_refinement(
     if best is not None:
         scores[:, 0] = np.where(np.isnan(errors[:count]), scores[:, 0], errors[:count])
     numbers = replace(table.numbers, errors=scores)
-    table = replace(table, numbers=numbers, others=tuple(others), refinement=refinement)
-    return table.for_rows(problem.data, cells)
+    return replace(table, numbers=numbers, others=tuple(others), refinement=refinement)
 
 
-def _training_rows(table: Array, rng: np.random.Generator) -> Array:
-    """In random order. Where not all are taken, the rows of a column with few values are preferred."""
-    if len(table) <= _MOST_ROWS:
-        return rng.permutation(len(table))
+def _training_sample(table: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Rows in random order, and their cells. Those of a column with few values are preferred."""
     rarest = np.full(len(table), len(table))
     for column in table.T:
         known = ~np.isnan(column)
         np.minimum(rarest, np.count_nonzero(known), out=rarest, where=known)
-    chosen = np.argpartition(rng.random(len(table)) * rarest, _MOST_ROWS)[:_MOST_ROWS]
-    return rng.permutation(np.sort(chosen))
+    rows = rng.permutation(np.argsort(rng.random(len(table)) * rarest)[:_MOST_ROWS])
+    return rows, table[rows]
+
+
+def with_corrections(fit: Fit) -> Fit:
+    """For the fit's own holes. They are large, so the solver's memory should be free by now."""
+    assert fit.table is not None
+    assert fit.data is not None
+    if not fit.table.refines_numbers:
+        return fit
+    return replace(fit, table=fit.table.for_rows(fit.data, fit.formula))

@@ -31,10 +31,10 @@ class Refinement:
     models: list[NumberModel | CategoryModel | None]  # None for a column that only predicts others
 
     def corrections(self, cells: Cells) -> tuple[Array, Array]:
-        """What is added to the low-rank value of each hole, and the scale of its error. Both are 0 in
-        the other cells."""
+        """What is added to the low-rank value of each hole, and the scale of its error in standard
+        deviations. Both are 0 in the other cells."""
         corrections = np.zeros(cells.low_rank.shape, cells.low_rank.dtype)
-        scales = np.zeros(corrections.shape, corrections.dtype)
+        scales = np.zeros(corrections.shape, np.float32)
 
         def correct(column: int, rows: Array, encoded: Array) -> None:
             model, encoding, low_rank = self._number(column, cells.low_rank[rows, column])
@@ -42,20 +42,21 @@ class Refinement:
             means, errors = model.predict(encoding, given, low_rank)
             if model.weights[0] < 1:
                 corrections[rows, column] = encoding.scales[0] * (means - low_rank)
-            scales[rows, column] = encoding.scales[0] * errors
+            scales[rows, column] = errors
 
         self._on_holes(cells.table, self._columns(NumberModel), correct)
         return corrections, scales
 
     def likeliest(self, table: Array) -> Array:
-        """The table with each category's likeliest level in its holes."""
-        filled = table.copy()
+        """The number of the likeliest level in each hole, with a column for each category."""
+        columns = self._columns(CategoryModel)
+        codes = np.zeros((len(table), len(columns)), np.int16)
 
         def fill(column: int, rows: Array, encoded: Array) -> None:
-            filled[rows, column] = self._probabilities(encoded, column).argmax(axis=1)
+            codes[rows, column - columns[0]] = self._probabilities(encoded, column).argmax(axis=1)
 
-        self._on_holes(table, self._columns(CategoryModel), fill)
-        return filled
+        self._on_holes(table, columns, fill)
+        return codes
 
     def probabilities(self, table: Array, column: int) -> Array:
         """Of each level in each row, from the row's other cells."""

@@ -13,6 +13,7 @@ from rankfill.checks import Array
 from rankfill.model.linear_predictor import LinearPredictor
 from rankfill.model.tables.columns import IGNORED, NumberColumns, OtherColumn
 from rankfill.model.tables.conditionals import PROBABILITIES, NumberModel
+from rankfill.model.tables.design import NumberEncoding
 from rankfill.model.tables.inputs import Inputs, category_columns
 from rankfill.model.tables.refinement import Cells, Refinement
 from rankfill.observations import Axis, Observations
@@ -34,7 +35,7 @@ class TableModel:
     inputs: Inputs
     refinement: Refinement | None = None
     # For the fitted rows, if the numbers are refined: what is added to the formula in each hole, and
-    # the scale of that hole's error.
+    # the scale of that hole's error, in standard deviations.
     corrections: Array | None = None
     scales: Array | None = None
 
@@ -100,11 +101,12 @@ class TableModel:
         aligned.schema = known.schema
         return self.inputs.cells(aligned, formula, self.others)
 
-    def for_rows(self, known: Observations, cells: Cells) -> TableModel:
+    def for_rows(self, known: Observations, formula: LinearPredictor) -> TableModel:
         """With the corrections and scales of these rows."""
         if self.refinement is None or not self.refines_numbers:
             return self
-        corrections, scales = self.refinement.corrections(cells)
+        with kernels.use():
+            corrections, scales = self.refinement.corrections(self.cells(known, formula))
         # A gross error has served as a hole, but its cell keeps the formula.
         if np.any(self.inputs.limits > 0):
             aligned = known.on_columns(self.axis)
@@ -122,8 +124,10 @@ class TableModel:
         if self.refinement is None or not self.categories:
             return known.fill_from(estimates)
         with kernels.use():
-            table = self.refinement.likeliest(self.cells(known, formula).table)
-        return known.fill_from(estimates, self._levels(known, table))
+            levels = self._levels(
+                known, self.refinement.likeliest(self.cells(known, formula).table)
+            )
+        return known.fill_from(estimates, levels)
 
     def sampled(
         self,
@@ -143,15 +147,17 @@ class TableModel:
             if refinement is not None and cells is not None:
                 table = refinement.draw(cells, rng)
                 drawn[:, refined[cols]] = table[:, cols[refined[cols]]]
-                levels = self._levels(known, table)
+                levels = self._levels(
+                    known, table[:, len(refinement.models) - len(self.categories) :]
+                )
             drawn = formula.clip(drawn, cols)
             yield known.fill_from(self.numbers.possible(drawn, cols, cols >= 0), levels)
 
-    def _levels(self, known: Observations, table: Array) -> dict[int, tuple[Array, Array]]:
+    def _levels(self, known: Observations, codes: Array) -> dict[int, tuple[Array, Array]]:
         """By the place of each category in the data's frame: its holes, and the levels for them."""
-        found, codes = {}, table[:, table.shape[1] - len(self.categories) :].T
+        found = {}
         for (other, place, column), own in zip(
-            category_columns(known, self.others), codes, strict=True
+            category_columns(known, self.others), codes.T, strict=True
         ):
             if place is not None and other.levels is not None:
                 holes = column.isna().to_numpy()
@@ -184,10 +190,13 @@ class TableModel:
             return posterior, posterior
         shares, quantiles = np.zeros(self.axis.size), np.zeros((self.axis.size, 2))
         for column, model in enumerate(self.refinement.models):
-            if isinstance(model, NumberModel):
+            encoding = self.refinement.design.encodings[column]
+            if isinstance(model, NumberModel) and isinstance(encoding, NumberEncoding):
                 shares[column] = 1 / (1 + (_HALF_CALIBRATED / model.count) ** 2)
                 ends = (1 - level) / 2, (1 + level) / 2
-                quantiles[column] = np.interp(ends, PROBABILITIES, model.scatter.quantiles)
+                quantiles[column] = encoding.scales[0] * np.interp(
+                    ends, PROBABILITIES, model.scatter.quantiles
+                )
         scales = np.where((i >= 0) & (j >= 0), self.scales[i, j], 0)
         share, (below, above) = np.where(scales > 0, shares[j], 0), scales * quantiles[j].T
         rest = (1 - share) * posterior

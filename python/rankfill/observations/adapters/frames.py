@@ -152,9 +152,11 @@ def looks_long(frame: pd.DataFrame) -> bool:
 
 
 def snapshot(frame: Any) -> Any:
-    """A copy that later changes to `frame` do not reach. Arrow's tables never change."""
+    """A copy that later changes to `frame` do not reach. Arrow never writes, and the others copy then."""
     library = library_of(frame)
-    return frame.copy() if library == "pandas" else frame.clone() if library == "polars" else frame
+    if library == "pandas":
+        return frame.copy(deep=False)
+    return frame.clone() if library == "polars" else frame
 
 
 def with_columns(frame: Any, columns: Sequence[int], filled: Array, levels: Fills) -> Any:
@@ -172,7 +174,7 @@ def with_columns(frame: Any, columns: Sequence[int], filled: Array, levels: Fill
     fills = {index: fill for index, fill in fills.items() if len(fill[1])}
     if own is not frame:
         return _filled_through_narwhals(frame, fills)
-    result = own.copy()
+    result = own.copy(deep=False)
     for index, (holes, values) in fills.items():
         fill = with_levels if index in levels else with_numbers
         result.isetitem(index, fill(own.iloc[:, index], holes, values))
