@@ -226,10 +226,8 @@ class Fit(Reported):
             predictor, seen, indices = self.predictor, self._seen_rows(), None
             if new_rows is not None:
                 new = self._observations(new_rows)
-                predictor, seen = (
-                    self._fold_in(new, row_features)[0],
-                    new.on_columns(self.col_axis).by_row,
-                )
+                predictor, _ = self._fold_in(new, row_features)
+                seen = new.on_columns(self.col_axis).by_row
             elif rows is not None:
                 indices = self.row_axis.locate(rows)
                 warn_of_unknown((self.row_axis, rows, indices))
@@ -277,10 +275,8 @@ class Fit(Reported):
             self._bayes_model("sample")
         known = self._own_data(data)
         limits.dense_size((checks.integer("n", n), *self.shape), np.float64, "draw fewer at a time")
-        rows, cols = (
-            known.row_axis.indices_in(self.row_axis),
-            known.col_axis.indices_in(self.col_axis),
-        )
+        rows = known.row_axis.indices_in(self.row_axis)
+        cols = known.col_axis.indices_in(self.col_axis)
         if np.any(rows < 0) or np.any(cols < 0):
             raise ValueError("sample needs data whose rows and columns the fit has seen")
         rng = checks.generator(random_state)
@@ -289,9 +285,8 @@ class Fit(Reported):
         if self.table is None:
             return [known.fill_from(self.formula.clip(draw, cols)) for draw in islice(draws, n)]
         with kernels.use():
-            return list(
-                islice(self.table.sampled(known, self.formula.select_rows(rows), draws, rng), n)
-            )
+            sampled = self.table.sampled(known, self.formula.select_rows(rows), draws, rng)
+            return list(islice(sampled, n))
 
     def outliers(self, threshold: float = 5.0, *, data: object = None) -> Outliers:
         """The known cells that the fit distrusts, worst first.
@@ -329,7 +324,8 @@ class Fit(Reported):
         return ranking.score_lists(best, n, lists, cols[good], self.shape[1])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit for `rankfill.load`. It holds which cells were observed, not their values."""
+        """Write the fit for `rankfill.load`. It holds which cells were observed. It holds values only in
+        the forests of a refined table."""
         model_file.write(path, self, self._seen_rows())
 
     def _seen_rows(self) -> Rows:
@@ -401,9 +397,7 @@ class Fit(Reported):
         side = SideInformation.of("row_features", row_features, new.row_axis)
         with kernels.use():
             coefficients, bias = self.model.fold_in(self, entries, side)
-            left = (coefficients / np.sqrt(self.s, dtype=np.float64)).astype(
-                self.u.dtype, order="C"
-            )
+        left = (coefficients / np.sqrt(self.s, dtype=np.float64)).astype(self.u.dtype, order="C")
         formula = self.formula._replace(left=left, row_bias=bias)
         corrections = self.table.for_rows(new, formula).corrections if self.table else None
         return formula._replace(corrections=corrections), formula

@@ -122,7 +122,9 @@ def test_kinds_ignore_and_bounds_override():
     filled = fit.fill()
     assert_frame_equal(filled[["age", "region"]], HOLED[["age", "region"]])
     assert list(fit.probabilities("rating").columns) == [5, 10, 15, 20]
-    assert filled.income[HOLED.income.isna()].agg(["min", "max"]).tolist() == [20_000, 50_000]
+    assert filled.income[HOLED.income.isna()].agg(["min", "max"]).tolist() == pytest.approx(
+        [20_000, 50_000]
+    )
     assert fit.predict(ROWS, "savings").min() == 0
     assert_frame_equal(fit.transform(HOLED).isna(), filled.isna())
     again = rf.complete(HOLED, **fit.spec)

@@ -1,5 +1,7 @@
 """Categories, curved relations and clusters, and new rows."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -121,3 +123,14 @@ def test_a_thin_column_is_learned_from_a_sample_of_the_rows(rng, monkeypatch):
     table = np.c_[x, x[:, 0] ** 2]
     table[100:, 2] = np.nan
     assert rms(rf.complete(table).fill()[:, 2] - x[:, 0] ** 2) < 0.3 * np.std(x[:, 0] ** 2)
+
+
+def test_a_file_of_version_2_keeps_its_refinement():
+    folder = Path(__file__).parents[2] / "data"
+    fit, expected = (
+        rf.load(folder / "version2_mixed.rf"),
+        pd.read_csv(folder / "version2_mixed.csv"),
+    )
+    holed = expected.mask(np.eye(3, dtype=bool).repeat(2, axis=0))
+    assert "refined" in repr(fit)
+    assert_frame_equal(fit.transform(holed), expected, rtol=1e-3)

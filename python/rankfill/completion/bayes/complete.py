@@ -18,7 +18,7 @@ from rankfill.completion.tables.assemble import (
     with_table,
 )
 from rankfill.completion.tables.bounds import given_bounds
-from rankfill.completion.tables.roles import assign_roles, refuse_unknown
+from rankfill.completion.tables.roles import assign_roles
 from rankfill.model import Fit
 from rankfill.model.bayes.likelihoods import LIKELIHOODS
 from rankfill.model.bayes.priors.features import SideInformation
@@ -109,11 +109,6 @@ def complete(
         numbers, others = assign_roles(data, kinds, ignore)
     check_refine(refine, numbers)
     has_categories = any(other.levels is not None for other in others)
-    if others and not has_categories and numbers.shape[1] == 0:
-        found = {other.name: other.kind for other in others}
-        raise ValueError(
-            f"the frame has no numeric column with an observed entry, and no category: {found}; see kinds="
-        )
     with open_problem(
         "complete", numbers, options, centre=True, may_be_empty=has_categories
     ) as problem:
@@ -127,13 +122,10 @@ def complete(
         most = problem.rank_limit(min(_MAX_RANK, min(entries.shape) - 1) if rank is None else rank)
         choices = most, variables, noise_by, pattern, covariance
         request = Request(problem, entries, sides, problem.init, *choices)
-        axis = problem.data.col_axis
-        if kinds and numbers.schema is None:
-            refuse_unknown("kinds", kinds, axis.names(np.arange(axis.size)).tolist())
-        limits = given_bounds(bounds, axis)
+        limits = given_bounds(bounds, problem.data.col_axis)
         best = select(request, noise, controls)
         fit = with_table(to_fit(best), best, others, kinds, limits, refine)
-        del best, request, entries
+        del best, request, entries  # the corrections need their room
     with kernels.use(options.get("backend"), options.get("n_threads")):
         return with_corrections(fit)
 

@@ -27,6 +27,8 @@ def assign_roles(
             raise ValueError(
                 "ignore= and the kind 'category' need a dense table: an array or a frame"
             )
+        if kinds:
+            refuse_unknown("kinds", kinds, known.col_axis.names(np.arange(known.shape[1])).tolist())
         return known, ()
     if known.schema.frame is not None:
         refuse_unknown("kinds or ignore", [*kinds, *ignore], frames.names_of(known.schema.frame))
@@ -43,6 +45,11 @@ def assign_roles(
     places = np.setdiff1d(np.arange(frame.shape[1]), known.schema.columns).tolist()
     others = tuple(_other(place, frame.iloc[:, [place]], kinds, ignore) for place in places)
     count = sum(other.levels is not None for other in others)
+    if count == 0 and known.shape[1] == 0:
+        found = {other.name: other.kind for other in others}
+        raise ValueError(
+            f"the frame has no numeric column with an observed entry, and no category: {found}; see kinds="
+        )
     if count > _MOST_CATEGORIES:
         raise ValueError(
             f"the table has {count} categories, and complete takes {_MOST_CATEGORIES}; pass some as ignore="
