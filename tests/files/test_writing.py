@@ -141,7 +141,8 @@ def test_a_skipped_line_is_kept(run):
 
 
 def test_short_rows_grow_to_hold_their_fills(run, monkeypatch):
-    monkeypatch.setattr(splice, "_BATCH", 2)
+    monkeypatch.setattr(splice, "_BLOCK_CELLS", 2)
+    monkeypatch.setattr(splice, "_FEWEST_BLOCK_ROWS", 2)
     filled = run(
         "complete in.csv --method als --rank 1 --lam 0", text="a,b,c\n1,2,3\n2\n4,8,12\n3,6"
     )

@@ -51,16 +51,26 @@ def as_texts(column: Column) -> Column:
     """A null is an empty text."""
     if column.type == pa.string() and not column.null_count:
         return column
-    if pa.types.is_floating(column.type):
-        values = np.asarray(column)
-        whole = (values == np.floor(values)) & (np.abs(values) < 1e18)
-        if (whole | np.isnan(values)).all():
-            column = column_of(values).cast(pa.int64(), safe=False)
-        else:
-            column = column_of(values)
-    if is_numeric(column) or column.type in (pa.string(), pa.large_string()):
+    if is_numeric(column):
+        return numbers_as_texts(whole_as_integers(column))
+    if column.type in (pa.string(), pa.large_string()):
         return column.cast(pa.string()).fill_null("")
     return text_column([text_of(cell) for cell in column.to_pylist()])
+
+
+def whole_as_integers(numbers: Column) -> Column:
+    """Floats become integers if all of them are whole. NaN becomes a null."""
+    if not pa.types.is_floating(numbers.type):
+        return numbers
+    values = np.asarray(numbers)
+    whole = (values == np.floor(values)) & (np.abs(values) < 1e18)
+    if (whole | np.isnan(values)).all():
+        return column_of(values).cast(pa.int64(), safe=False)
+    return column_of(values)
+
+
+def numbers_as_texts(numbers: Column) -> Column:
+    return numbers.cast(pa.string()).fill_null("")
 
 
 def trimmed(column: Column) -> Column:
@@ -82,27 +92,47 @@ def distinct(column: Column) -> tuple[Column, Array]:
 
 def _distinct_short_texts(texts: Column, size: int) -> tuple[Column, Array]:
     """Padded to `size` bytes they are keys for the kernel, which takes a third of Arrow's time."""
-
-    def keys_of(chunk: Any) -> Array:
-        return np.frombuffer(pc.ascii_rpad(chunk, size, "\0").buffers()[2], f"S{size}", len(chunk))
-
-    keys = by_chunk(keys_of, texts, f"S{size}")
+    keys = by_chunk(lambda chunk: _padded(chunk, size), texts, f"S{size}")
     first, codes = kernels.encode_keys(keys.view(np.uint64).reshape(len(keys), -1))
     return pa.chunked_array([pa.array(keys[first].tolist(), pa.binary())]).cast(pa.string()), codes
+
+
+def _padded(chunk: Any, size: int) -> Array:
+    return np.frombuffer(pc.ascii_rpad(chunk, size, "\0").buffers()[2], f"S{size}", len(chunk))
 
 
 def first_bytes(texts: Column) -> Array:
     """Of each text, or 0 if it is empty: a quick way to the few cells that need a closer look."""
 
     def of_chunk(chunk: Any) -> Array:
-        _, offsets, data = chunk.buffers()
-        starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        starts = _offsets(chunk)
         if starts[0] == starts[-1]:
             return np.zeros(len(chunk), np.uint8)
         has_text = starts[1:] > starts[:-1]
-        return np.frombuffer(data, np.uint8).take(starts[:-1], mode="clip") * has_text
+        return np.frombuffer(chunk.buffers()[2], np.uint8).take(starts[:-1], mode="clip") * has_text
 
     return by_chunk(of_chunk, texts, np.uint8)
+
+
+def holds_any(texts: Column, characters: str) -> bool:
+    """A quick look at all the texts at once, which may spare a search of each."""
+    wholes = (bytes(bytes_of(chunk)) for chunk in texts.chunks if len(chunk))
+    return any(character.encode() in whole for whole in wholes for character in characters)
+
+
+def bytes_of(chunk: Any) -> memoryview:
+    """A chunk's texts, end to end, as Arrow holds them."""
+    offsets = _offsets(chunk)
+    return memoryview(chunk.buffers()[2] or b"")[offsets[0] : offsets[-1]]
+
+
+def _offsets(chunk: Any) -> Array:
+    """Where each text starts in the chunk's last buffer, and where the last one ends."""
+    is_large = chunk.type in (pa.large_string(), pa.large_binary())
+    offsets = np.frombuffer(
+        chunk.buffers()[1], np.int64 if is_large else np.int32, chunk.offset + len(chunk) + 1
+    )
+    return offsets[chunk.offset :]
 
 
 def by_chunk(convert: Callable[[Any], Any], column: Column, dtype: DTypeLike) -> Array:

@@ -55,21 +55,21 @@ class TextSheet(Sheet):
 
     @cached_property
     def lines(self) -> Array:
+        if not self._has_line_breaks_in_cells:
+            return np.arange(1, len(self) + 1)
         heights = np.ones(len(self), np.int64)
-        for column in self.columns if self._has_line_breaks_in_cells else ():
+        for column in self.columns:
             heights += np.asarray(pc.count_substring_regex(column, r"\r\n?|\n"))
         return np.asarray(np.cumsum(heights) - heights + 1)
 
     @cached_property
     def spans(self) -> tuple[Array, Array]:
         """Where each row starts in `text`, and where it ends, before its line end."""
-        text = np.frombuffer(self.text, np.uint8)
-        line_ends = text == ord("\n")
-        if self._holds(b"\r"):
-            line_ends |= (text == ord("\r")) & ~np.append(line_ends[1:], False)
-        starts = np.append(0, np.flatnonzero(line_ends) + 1)[self.lines - 1]
+        text, has_returns = np.frombuffer(self.text, np.uint8), self._holds(b"\r")
+        starts = _line_starts(text, has_returns)
+        starts = starts[self.lines - 1] if self._has_line_breaks_in_cells else starts[: len(self)]
         ends = np.append(starts[1:], len(text))
-        for character in b"\n\r":
+        for character in b"\n\r" if has_returns else b"\n":
             ends -= (text[ends - 1] == character) & (ends > starts)
         return starts, ends
 
@@ -147,6 +147,14 @@ def _bytes_of(path: Path) -> Any:
         return formats.read_bytes(path)
     with open(path, "rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _line_starts(text: Array, has_returns: bool) -> Array:
+    starts_line = np.ones(len(text) + 1, bool)
+    ends_line = np.equal(text, ord("\n"), out=starts_line[1:])
+    if has_returns:
+        ends_line |= (text == ord("\r")) & ~np.append(ends_line[1:], False)
+    return np.flatnonzero(starts_line)
 
 
 def _with_single_spaces(text: bytes) -> bytes:

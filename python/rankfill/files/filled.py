@@ -11,22 +11,34 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankfill import kernels
 from rankfill.checks import Array
 from rankfill.files import formats, output, parquet, workbook
-from rankfill.files.cells import Column, as_texts, column_of, replaced, text_column, text_of
+from rankfill.files.cells import (
+    Column,
+    as_texts,
+    column_of,
+    numbers_as_texts,
+    replaced,
+    text_column,
+    text_of,
+    whole_as_integers,
+)
 from rankfill.files.delimited import TextSheet
 from rankfill.files.dialect import REMARK
 from rankfill.files.grammar import NUMBER, Grammar
 from rankfill.files.parquet import TypedSheet
 from rankfill.files.sheet import Table
-from rankfill.files.splice import spliced
+from rankfill.files.splice import ColumnEdit, spliced
 from rankfill.files.workbook import WorkbookSheet
+
+_PART = 2**16  # numbers that are spelled at a time
 
 
 class Edit(NamedTuple):
     """New cells for some rows of a column, as they are to be written."""
 
-    rows: Array
+    rows: Array  # in rising order
     texts: Column
     originals: Array | None = None  # if they are no numbers: the rows of the cells that they copy
 
@@ -71,9 +83,9 @@ class Filled:
             for row in self._among_other_rows([margin + line for line in body])
             if not (isinstance(row, str) and row == f"sep={sheet.separator}")
         ]
-        output.write_text("\n".join([*lines, ""]).encode(), path, encoding)
+        output.write_lines(lines, path, encoding)
 
-    def _edits_in_sheet(self, sheet: TextSheet) -> list[tuple[int, Array, Column]]:
+    def _edits_in_sheet(self, sheet: TextSheet) -> list[ColumnEdit]:
         table, left = self.table, self.table.indices[0]
         edits = [(left + i, table.rows[edit.rows], edit.texts) for i, edit in self.edits.items()]
         if table.header_row is not None:
@@ -165,9 +177,17 @@ def with_added_columns(table: Table, columns: Mapping[str, Array]) -> Filled:
     """These numbers, which are not rounded, to the right of the table."""
     mark, rows, edits = table.grammar.decimal, np.arange(len(table)), {}
     for index, values in enumerate(columns.values(), len(table.names)):
-        texts = as_texts(column_of(values))
+        texts = _in_full(values)
         edits[index] = Edit(rows, texts if mark == "." else pc.replace_substring(texts, ".", mark))
     return Filled(table, edits, list(columns))
+
+
+def _in_full(values: Array) -> Column:
+    """Numbers as text. Finding their shortest digits is slow, so the threads share it."""
+    numbers = whole_as_integers(column_of(values))
+    parts = [numbers[start : start + _PART] for start in range(0, len(numbers), _PART)]
+    texts = kernels.side_by_side(numbers_as_texts, parts, size=len(numbers))
+    return pa.chunked_array([chunk for part in texts for chunk in part.chunks], pa.string())
 
 
 def _measurements(texts: Column, decimal: str) -> Column | list[Any]:

@@ -4,7 +4,7 @@ import bz2
 import gzip
 import lzma
 import zipfile
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,14 +62,15 @@ def read_bytes(path: Path) -> bytes:
         return archive.read(names[0])
 
 
-def write_bytes(path: Path, content: Any) -> None:
+def write_bytes(path: Path, parts: Iterable[Any]) -> None:
     with replacing(path) as scratch:
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
-                archive.writestr(path.stem, bytes(content))
+                archive.writestr(path.stem, b"".join(parts))
         else:
             with open_compressed(scratch, "wb") as file:
-                file.write(content)
+                for part in parts:
+                    file.write(part)
 
 
 def open_compressed(path: Path, mode: str) -> Any:

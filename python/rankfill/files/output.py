@@ -4,7 +4,7 @@ import importlib
 import itertools
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from rankfill.files.cells import (
     Column,
     as_texts,
     column_of,
+    holds_any,
     is_numeric,
     joined,
     matches,
@@ -80,7 +81,7 @@ def write_columns(values: Sequence[Any], header: list[Any] | None, path: Path | 
         separator, guard = separator_for(path), path is not None
         lines = lines_of(columns, separator, guard)
         above = [] if header is None else [line_of(header, separator, guard)]
-        write_text("\n".join([*above, *lines, ""]).encode(), path)
+        write_lines([*above, *lines], path)
     elif formats.is_array(path):
         write_numbers([each for each in columns if is_numeric(each)], len(columns), path)
     elif kind == "workbook":
@@ -100,12 +101,20 @@ def write_numbers(columns: Sequence[Any], width: int, path: Path) -> None:
     write_matrix(np.column_stack(columns).astype(np.float64, copy=False), None, None, path)
 
 
-def write_text(utf8: Any, path: Path | None, encoding: str = "utf-8") -> None:
-    if path is None:
-        text = str(utf8, "utf-8")
-        sys.stdout.write(text if text.endswith(("\n", "\r")) else text + "\n")
+def write_lines(lines: Sequence[str], path: Path | None, encoding: str = "utf-8") -> None:
+    write_text(["\n".join([*lines, ""]).encode()], path, encoding)
+
+
+def write_text(parts: Iterable[Any], path: Path | None, encoding: str = "utf-8") -> None:
+    """From the bytes of its parts, in UTF-8."""
+    if path is not None and encoding == "utf-8":
+        formats.write_bytes(path, parts)
         return
-    formats.write_bytes(path, utf8 if encoding == "utf-8" else str(utf8, "utf-8").encode(encoding))
+    text = b"".join(parts).decode()
+    if path is None:
+        sys.stdout.write(text if text.endswith(("\n", "\r")) else text + "\n")
+    else:
+        formats.write_bytes(path, [text.encode(encoding)])
 
 
 def lines_of(columns: Sequence[Column], separator: str, guard: bool) -> list[str]:
@@ -129,6 +138,8 @@ def _as_cells(column: Column, separator: str, guard: bool) -> Column:
 
 
 def needs_quotes(texts: Column, separator: str) -> Array:
+    if not holds_any(texts, '"\r\n\t' + separator):
+        return np.zeros(len(texts), bool)
     between = r"[ \t]" if separator == " " else rf"\Q{separator}\E"
     return np.asarray(pc.match_substring_regex(texts, rf'["\r\n]|{between}'))
 

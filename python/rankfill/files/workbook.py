@@ -96,7 +96,7 @@ def write_workbook(sheets: Mapping[str, Iterable[Sequence[Any]]], path: Path) ->
                 check_size(i + 1, len(row))
                 for j, cell in enumerate(row):
                     _write_cell(sheet, i, j, cell, styles)
-    formats.write_bytes(path, content.getvalue())
+    formats.write_bytes(path, [content.getvalue()])
 
 
 def _write_cell(sheet: Any, i: int, j: int, cell: Any, styles: dict[str, Any]) -> None:
