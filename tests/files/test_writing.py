@@ -100,8 +100,15 @@ class RandomFile:
         self.pattern += rf' ?"?-?\d+(\{self.decimal}\d+)?"?' if is_hole else re.escape(text)
 
 
+def splice_in_blocks(monkeypatch, rows):
+    monkeypatch.setattr(splice, "_BLOCK_CELLS", rows)
+    monkeypatch.setattr(splice, "_FEWEST_BLOCK_ROWS", rows)
+
+
 @pytest.mark.parametrize("seed", range(60))
-def test_any_table_in_any_dialect_changes_in_its_holes_alone(run, seed):
+def test_any_table_in_any_dialect_changes_in_its_holes_alone(run, monkeypatch, seed):
+    if seed % 2:
+        splice_in_blocks(monkeypatch, rows=3)
     file = RandomFile(seed)
     path = Path("table" + file.ending)
     path.write_bytes(file.text.encode(file.encoding))
@@ -141,8 +148,7 @@ def test_a_skipped_line_is_kept(run):
 
 
 def test_short_rows_grow_to_hold_their_fills(run, monkeypatch):
-    monkeypatch.setattr(splice, "_BLOCK_CELLS", 2)
-    monkeypatch.setattr(splice, "_FEWEST_BLOCK_ROWS", 2)
+    splice_in_blocks(monkeypatch, rows=2)
     filled = run(
         "complete in.csv --method als --rank 1 --lam 0", text="a,b,c\n1,2,3\n2\n4,8,12\n3,6"
     )

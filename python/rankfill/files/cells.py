@@ -16,6 +16,8 @@ from rankfill.checks import Array
 type Column = Any  # pyarrow.ChunkedArray, which is not typed
 
 _NUMERIC = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null
+# These keep the first 0 to 8 bytes of a word.
+_MASKS = np.frombuffer(b"".join(b"\xff" * kept + bytes(8 - kept) for kept in range(9)), np.uint64)
 
 
 def column_of(values: Any) -> Column:
@@ -63,10 +65,14 @@ def whole_as_integers(numbers: Column) -> Column:
     if not pa.types.is_floating(numbers.type):
         return numbers
     values = np.asarray(numbers)
-    whole = (values == np.floor(values)) & (np.abs(values) < 1e18)
-    if (whole | np.isnan(values)).all():
+    if _are_whole(values[:100]) and _are_whole(values):  # the first few mostly settle it
         return column_of(values).cast(pa.int64(), safe=False)
     return column_of(values)
+
+
+def _are_whole(values: Array) -> bool:
+    whole = (values == np.floor(values)) & (np.abs(values) < 1e18)
+    return bool((whole | np.isnan(values)).all())
 
 
 def numbers_as_texts(numbers: Column) -> Column:
@@ -98,7 +104,17 @@ def _distinct_short_texts(texts: Column, size: int) -> tuple[Column, Array]:
 
 
 def _padded(chunk: Any, size: int) -> Array:
+    if size == 8:
+        return _as_words(chunk).view("S8")
     return np.frombuffer(pc.ascii_rpad(chunk, size, "\0").buffers()[2], f"S{size}", len(chunk))
+
+
+def _as_words(chunk: Any) -> Array:
+    """The 8 bytes from each text's start, with zeros beyond its end: twice as quick as padding it."""
+    offsets, text = _offsets(chunk), b"".join([bytes_of(chunk), bytes(8)])
+    word_at = np.ndarray(len(text) - 7, np.uint64, text, strides=(1,))
+    words = word_at.take(offsets[:-1] - offsets[0], mode="clip")
+    return words & _MASKS.take(np.diff(offsets), mode="clip")
 
 
 def first_bytes(texts: Column) -> Array:

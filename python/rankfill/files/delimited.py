@@ -211,6 +211,7 @@ def _parse(
         csv.ReadOptions(column_names=names, use_threads=threaded, block_size=block_size),
         csv.ParseOptions(
             delimiter=mark,
+            quote_char='"' if quotes else False,
             newlines_in_values=quotes,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,

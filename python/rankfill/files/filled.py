@@ -87,7 +87,10 @@ class Filled:
 
     def _edits_in_sheet(self, sheet: TextSheet) -> list[ColumnEdit]:
         table, left = self.table, self.table.indices[0]
-        edits = [(left + i, table.rows[edit.rows], edit.texts) for i, edit in self.edits.items()]
+        edits = [
+            (left + index, table.rows if len(rows) == len(table) else table.rows[rows], texts)
+            for index, (rows, texts, _) in self.edits.items()
+        ]
         if table.header_row is not None:
             end = min(left + len(table.names), int(sheet.widths[table.header_row]))
             header = np.array([table.header_row])

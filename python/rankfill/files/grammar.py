@@ -73,10 +73,16 @@ class Grammar:
         if not repeats and (values := self._plain_values(column)) is not None:
             return self._contents(values)
         texts, codes = distinct(column)
+        values, kinds = self._read_distinct(texts)
+        return Contents(
+            values[codes], kinds[codes] if kinds.any() else np.zeros(len(codes), np.int8)
+        )
+
+    def _read_distinct(self, texts: Column) -> Contents:
         if (values := self._plain_values(texts)) is not None:
-            return self._contents(values[codes])
+            return self._contents(values)
         found = np.array([self.read_cell(text) for text in texts.to_pylist()]).reshape(-1, 2)
-        return Contents(found[:, 0][codes], found[:, 1].astype(np.int8)[codes])
+        return Contents(found[:, 0], found[:, 1].astype(np.int8))
 
     def _contents(self, values: Array) -> Contents:
         if self.missing:

@@ -17,6 +17,7 @@ from rankfill.files.header import Excerpt, HeaderError, find_header, starts_with
 from rankfill.files.sheet import Sheet, Table, listing
 
 _EXCERPT = 200  # rows, at either end
+_WINDOW = 100 * _EXCERPT  # rows, among which those of an excerpt are sought
 _NOTE = re.compile(
     r"(source|(foot)?notes?|quelle|key|legend|last updated)\b.*:|[*©_]", re.IGNORECASE
 )
@@ -100,12 +101,14 @@ def _wanted_rows(sheet: Sheet, reading: Reading, empty: Array) -> Array:
 
 def _first_rows(body: Array) -> Array:
     start = int(body.argmax())
-    return start + np.flatnonzero(body[start : start + 100 * _EXCERPT])[:_EXCERPT]
+    return start + np.flatnonzero(body[start : start + _WINDOW])[:_EXCERPT]
 
 
 def _last_rows(body: Array) -> Array:
-    end = body.tobytes().rindex(1) + 1
-    start = max(end - 100 * _EXCERPT, 0)
+    tail = max(len(body) - _WINDOW, 0)  # where the last one nearly always is
+    searched = tail if body[tail:].any() else 0
+    end = searched + body[searched:].tobytes().rindex(1) + 1
+    start = max(end - _WINDOW, 0)
     return start + np.flatnonzero(body[start:end])[-_EXCERPT:]
 
 
@@ -181,15 +184,23 @@ def _drop_interruptions(
     if isinstance(sheet, TextSheet) and sheet.width > 2:
         body[_headings(sheet, reading, body, long)] = False
     header = None if header_row is None else sheet.cells(header_row)
-    initials = sheet.initials
-    suspects = (initials == ord("#")) | (initials == ord("%")) | (initials == ord("!"))
-    if header and np.count_nonzero(initials == initials[header_row]) > 1:
-        suspects |= np.asarray(pc.equal(sheet.columns[0], header[0]))
-    for row in np.flatnonzero(body & suspects).tolist():
+    rows = _may_be_remarks_or_headers(sheet, header_row)
+    for row in rows[body[rows]].tolist():
         cells = sheet.cells(row)
         may_be_label = any(map(is_number, cells[1:])) and not top.numeric[0] and len(cells[0]) > 1
         if cells == header or (REMARK.match(cells[0]) and not may_be_label):
             body[row] = False
+
+
+def _may_be_remarks_or_headers(sheet: Sheet, header_row: int | None) -> Array:
+    """The rows whose first cell starts as a remark does, or is that of the header."""
+    initials, marks = sheet.initials, list(b"!#%")
+    rows = np.flatnonzero(initials <= max(marks))
+    rows = rows[np.isin(initials[rows], marks)]
+    if header_row is None or np.count_nonzero(initials == initials[header_row]) == 1:
+        return rows
+    first = sheet.columns[0]
+    return np.union1d(rows, np.flatnonzero(pc.equal(first, first[header_row])))
 
 
 def _headings(sheet: TextSheet, reading: Reading, body: Array, long: bool) -> list[int]:

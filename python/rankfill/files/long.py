@@ -146,8 +146,12 @@ def _warn_of_lookalikes(axis: Axis) -> None:
 
 def read_pairs(table: Table, names: Sequence[str | None], axes: Sequence[Axis]) -> list[Any]:
     """The row and column labels of each line, in the types that a fit's `axes` use."""
-    coded = (_coded_labels(table, index) for index in choose_columns(table, names))
-    return [as_labels(own, axis)[codes] for (own, codes), axis in zip(coded, axes, strict=True)]
+
+    def read(index: int, axis: Axis) -> pd.Index[Any]:
+        labels, codes = _coded_labels(table, index)
+        return as_labels(labels, axis)[codes]
+
+    return kernels.side_by_side(read, choose_columns(table, names), axes, size=len(table))
 
 
 def starts_with_labels(table: Table, axes: Sequence[Axis]) -> bool:
