@@ -71,7 +71,7 @@ def test_a_mixed_frame_comes_back_without_holes():
 
 def test_text_can_mark_holes():
     holed = households()[0][["age", "income", "tenure"]]
-    marked = LowRankImputer(missing_values="?").fit_transform(holed.astype(object).fillna("?"))
+    marked = LowRankImputer(missing_values="?").fit_transform(holed.astype(str).fillna("?"))
     pd.testing.assert_frame_equal(marked, LowRankImputer().fit_transform(holed), check_dtype=False)
 
 

@@ -177,12 +177,18 @@ class Fit(Reported):
         wrong levels, and the baseline is the most frequent one. The kind of a column that is not
         modelled says why it passes through.
         """
-        return self._table("summary").summary()
+        unfilled = np.isnan(self.model.for_filling(self.formula).col_bias)
+        return self._table("summary").summary(unfilled)
 
-    def probabilities(self, column: Hashable, *, data: object = None) -> pd.DataFrame:
-        """Of a category's levels, with a row for each of the data's. A known cell has 1 at its level."""
+    def probabilities(
+        self, column: Hashable, *, data: object = None, row_features: Any = None
+    ) -> pd.DataFrame:
+        """Of a category's levels, with a row for each of the data's. A known cell has 1 at its level.
+
+        `data` is taken for new rows, as by `transform`.
+        """
         table, known = self._table("probabilities"), self._own_data(data)
-        formula = self.formula.select_rows(self._indices_of(known)[0])
+        formula = self.formula if data is None else self._fold_in(known, row_features)[1]
         return table.probabilities(column, known, formula)
 
     def transform(self, new_rows: object, *, row_features: Any = None) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -346,8 +346,13 @@ class Observations:
         return frames.labelled(filled, self.row_labels, self.col_labels, self.library)
 
 
-def as_observations(data: object, fitted: Axis | None = None) -> Observations:
-    """Any of the forms that the library calls `data`. `fitted` is the columns of a fit that gets it."""
+def as_observations(
+    data: object, fitted: Axis | None = None, aside: Collection[Hashable] = ()
+) -> Observations:
+    """Any of the forms that the library calls `data`. `fitted` is the columns of a fit that gets it.
+
+    A frame's columns `aside` pass through, whatever they hold.
+    """
     if isinstance(data, Observations):
         return data
     if is_sparse(data):
@@ -362,13 +367,15 @@ def as_observations(data: object, fitted: Axis | None = None) -> Observations:
             "if it is a matrix, use Observations.from_dense(frame)"
         )
     fitted_labels = None if fitted is None else fitted.labels
-    return Observations.of_table(*tables.measured_table(data, fitted_labels))
+    return Observations.of_table(*tables.measured_table(data, fitted_labels, aside))
 
 
-def as_mixed_observations(data: Any, fitted: Axis | None = None) -> Observations:
+def as_mixed_observations(
+    data: Any, fitted: Axis | None = None, aside: Collection[Hashable] = ()
+) -> Observations:
     """As `as_observations`, but a frame without measurements gives a matrix without columns."""
     try:
-        return as_observations(data, fitted)
+        return as_observations(data, fitted, aside)
     except frames.NoNumbersError:
         frame, none = frames.as_pandas(data), np.zeros(0)
     if len(frame) == 0 or frame.shape[1] == 0:

@@ -1,12 +1,14 @@
 """`complete` as a scikit-learn imputer."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.impute import MissingIndicator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rankfill import checks, kernels
@@ -39,6 +41,7 @@ class LowRankImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     model_ : rankfill.Fit
+    indicator_ : sklearn.impute.MissingIndicator or None
     rank_, n_iter_ : int
 
     Examples
@@ -78,21 +81,23 @@ class LowRankImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.n_threads = n_threads
 
     def fit(self, X: Any, y: object = None) -> Self:
-        own = "missing_values", "add_indicator", "keep_empty_features"
-        options = {name: value for name, value in self.get_params().items() if name not in own}
         self._mixed = frames.is_frame(X) and not _is_numeric(self._unmarked(frames.as_pandas(X)))
         self._labels = frames.as_pandas(X).columns if frames.is_frame(X) else None
         table = self._table(X, reset=True)
         holes = table.isna().to_numpy()
         self._empty = holes.all(axis=0)
         self._kept = ~self._empty | bool(self.keep_empty_features)
-        self._indicated = holes.any(axis=0) & bool(self.add_indicator)
+        self.indicator_ = None
+        if self.add_indicator:
+            self.indicator_ = MissingIndicator(missing_values=1, error_on_new=False).fit(
+                holes.astype(np.int8)
+            )
+        options = self._options(table.columns[self._empty].tolist())
         self.model_ = replace(complete(self._for_model(table), **options), data=None)
         self.rank_, self.n_iter_ = self.model_.rank, self.model_.n_iter
-        unmodelled = self.model_.summary().query("not modelled").index
-        self._constants = dict.fromkeys(np.flatnonzero(self._empty).tolist(), 0) | {
-            place: table.iloc[:, place].value_counts().index[0]
-            for place in np.flatnonzero(table.columns.isin(unmodelled) & ~self._empty).tolist()
+        unmodelled = np.flatnonzero(~self._empty)[~self.model_.summary().modelled.to_numpy()]
+        self._most_frequent = {
+            place: _most_frequent(table.iloc[:, place]) for place in unmodelled.tolist()
         }
         return self
 
@@ -102,19 +107,23 @@ class LowRankImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         holes = table.isna().to_numpy()
         if holes.any():
             table = self._filled(table, holes)
-        indicators = holes[:, self._indicated]
+        indicators = holes[:, self._indicated()]
         if not self._mixed:
             numbers = table.to_numpy()
             return np.hstack([numbers[:, self._kept], indicators], dtype=numbers.dtype)
         table = table.loc[:, self._kept]
         names = self.get_feature_names_out()[table.shape[1] :]
-        table = table.assign(**dict(zip(names, indicators.T.astype(float), strict=True)))
+        table = (
+            pd.concat([table, pd.DataFrame(indicators, table.index, names, float)], axis=1)
+            if len(names)
+            else table
+        )
         return frames.in_library(table, str(frames.library_of(X) or "pandas"))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        indicators = [f"missingindicator_{name}" for name in names[self._indicated]]
+        indicators = [f"missingindicator_{name}" for name in names[self._indicated()]]
         return np.array([*names[self._kept], *indicators], object)
 
     def _filled(self, table: pd.DataFrame, holes: Array) -> pd.DataFrame:
@@ -123,13 +132,30 @@ class LowRankImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         result = table.copy(deep=False)
         for at, place in enumerate(np.flatnonzero(~self._empty).tolist()):
             result.isetitem(place, known.iloc[:, at].array)
-        for place, value in self._constants.items():
-            if (own := holes[:, place]).any():
-                values = np.full(own.sum(), value, object)
-                column = table.iloc[:, place]
-                fill = frames.with_numbers if column.dtype.kind == "f" else frames.with_levels
-                result.isetitem(place, fill(column, own, values))
+        for place in [*np.flatnonzero(self._empty).tolist(), *self._most_frequent]:
+            column, values = table.iloc[:, place], np.empty(holes[:, place].sum(), object)
+            holds_numbers = column.dtype.kind in "fiub"
+            values.fill(self._most_frequent.get(place, 0 if holds_numbers else "missing_value"))
+            fill = frames.with_numbers if column.dtype.kind == "f" else frames.with_levels
+            if len(values):
+                result.isetitem(place, fill(column, holes[:, place], values))
         return result
+
+    def _indicated(self) -> Array:
+        return np.zeros(0, int) if self.indicator_ is None else self.indicator_.features_
+
+    def _options(self, empty: list[Any]) -> dict[str, Any]:
+        """For `complete`, which does not get the `empty` columns."""
+        own = "missing_values", "add_indicator", "keep_empty_features"
+        options = {name: value for name, value in self.get_params().items() if name not in own}
+        for name in ("kinds", "bounds"):
+            if isinstance(options[name], Mapping):
+                options[name] = {
+                    key: value for key, value in options[name].items() if key not in empty
+                }
+        if empty:
+            options["ignore"] = [name for name in self.ignore if name not in empty]
+        return options
 
     def _for_model(self, table: pd.DataFrame) -> Any:
         """Every numeric column is a feature, even one that looks like an identifier."""
@@ -157,13 +183,24 @@ class LowRankImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         # A marker is rounded as the cells are that hold it.
         markers = [marker] if isinstance(marker, str) else [marker, float(np.float32(marker))]
         marked = table.isin(markers)
-        return table.mask(marked).infer_objects() if marked.any(axis=None) else table
+        table = table.mask(marked) if marked.any(axis=None) else table
+        for place in np.flatnonzero(marked.any()).tolist():
+            with suppress(ValueError, TypeError):  # the marker alone may have made a column text
+                if table.dtypes.iloc[place] != "category":
+                    table.isetitem(place, pd.to_numeric(table.iloc[:, place]).array)
+        return table
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _most_frequent(column: Any) -> Any:
+    known = column.dropna()
+    texts = known.map(str)  # since a cell may be a list
+    return known[(texts == texts.mode()[0]).to_numpy()].iloc[0]
 
 
 def _is_numeric(table: pd.DataFrame) -> bool:

@@ -171,3 +171,24 @@ def test_other_libraries_keep_their_types(fit, convert):
         assert (
             np.mean(filled.to_pandas()[name].astype(expected[name].dtype) == expected[name]) > 0.97
         )
+
+
+def test_numbers_among_text_can_be_set_aside():
+    table = HOLED.assign(code=HOLED.tenure.astype(object).replace({"owns": 1}))
+    assert rf.complete(table, ignore=["code"]).transform(table).code.equals(table.code)
+    assert set(rf.complete(table, kinds={"code": "category"}).fill().code) == {1, "rents"}
+
+
+def test_a_name_does_not_hide_a_flag():
+    table = HOLED.rename(columns={"retired": "has_phone", "region": "area_code"})
+    assert rf.complete(table, refine=False).summary().modelled.all()
+
+
+def test_rounding_keeps_to_the_bounds():
+    fit = rf.complete(HOLED, bounds={"visits": (0.5, 2.5)})
+    for filled in (fit.fill(), fit.sample()[0]):
+        assert set(filled.visits[HOLED.visits.isna()]) == {1, 2}
+
+
+def test_a_boolean_may_come_back_as_floats(fit):
+    assert set(fit.transform(HOLED.astype({"retired": float})).retired) == {0, 1}

@@ -84,6 +84,8 @@ def test_a_wide_table_fills_its_category_from_the_scores(rng):
     fit = rf.complete(table)
     for filled in (fit.fill(), fit.transform(table[:20])):
         assert np.mean(filled.state[:20] == truth[:20]) >= 0.85
+    new = table[:19:-1].assign(state=None).reset_index(drop=True)  # under the labels of other rows
+    assert np.mean(fit.probabilities("state", data=new).idxmax(axis=1) == truth[:19:-1]) >= 0.85
 
 
 def test_new_rows_match_by_name_and_keep_new_levels():

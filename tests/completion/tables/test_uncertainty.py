@@ -82,3 +82,14 @@ def test_pool_follows_rubins_rules():
 def test_pool_refuses_what_it_cannot_combine(given):
     with pytest.raises(ValueError, match="variances"):
         rf.pool(*given)
+
+
+def test_a_long_tail_is_no_gross_error(rng):
+    truth = np.exp(rng.normal(size=(1500, 1)) + rng.normal(size=(1500, 4)))
+    table = truth.copy()
+    table[:500, 0], table[600, 0] = np.nan, 1e7
+    fit = rf.complete(table, noise="student")
+    low, high = fit.interval(np.arange(500), 0)
+    for filled in (fit.fill(), np.mean(fit.sample(5), axis=0)):
+        assert filled[:500, 0].mean() == pytest.approx(truth[500:, 0].mean(), rel=0.25)
+    assert np.mean((low <= truth[:500, 0]) & (truth[:500, 0] <= high)) > 0.86

@@ -11,7 +11,7 @@ from rankfill.completion.bayes.held_out import left_out_predictions
 from rankfill.completion.bayes.selection import Candidate
 from rankfill.completion.problem import Problem
 from rankfill.completion.tables.bounds import compact
-from rankfill.completion.tables.kinds import describe
+from rankfill.completion.tables.kinds import describe, values_of
 from rankfill.completion.tables.refine import Training, refine
 from rankfill.iteration import Report
 from rankfill.linalg import LowRank
@@ -37,6 +37,8 @@ _MOST_ROWS = 20_000
 _MOST_SCORES = 24
 # Noise scales from the formula, beyond which a cell under heavy-tailed noise is a gross error.
 _GROSS = 6.0
+# In a skewed column its log must also be so many robust deviations above the median's.
+_GROSS_LOG = 5.0
 
 
 def check_refine(wanted: object, data: Observations) -> None:
@@ -69,7 +71,11 @@ def with_table(
         data.schema is not None, found.codes, found.whole, found.level_table(), holes, _errors(best)
     )
     fit, refined = replace(fit, bounds=compact(bounds)), _refines_numbers(best, wanted)
-    inputs = Inputs(None if refined else min(fit.rank, _MOST_SCORES), _gross_limits(fit))
+    limits = _gross_limits(fit) if refined else np.zeros(data.shape[1])
+    ceilings = np.zeros(data.shape[1])
+    for column in np.flatnonzero(numbers.skewed & (limits > 0)).tolist():
+        ceilings[column] = _plausible_up_to(values_of(request, column))
+    inputs = Inputs(None if refined else min(fit.rank, _MOST_SCORES), limits, ceilings)
     table = TableModel(fit.col_axis, numbers, others, inputs)
     if refined or table.categories:
         table = _with_refinement(table, fit, request.problem, bounds, best if refined else None)
@@ -97,7 +103,7 @@ def of_categories_alone(problem: Problem, others: tuple[OtherColumn, ...]) -> Fi
         none.astype(int),
         np.zeros((0, 2)),
     )
-    table = TableModel(fit.col_axis, numbers, others, Inputs(0, none))
+    table = TableModel(fit.col_axis, numbers, others, Inputs(0, none, none))
     return replace(fit, table=_with_refinement(table, fit, problem, np.zeros((2, 0)), None))
 
 
@@ -118,6 +124,13 @@ def _gross_limits(fit: Fit) -> Array:
         return np.zeros(fit.shape[1])
     by_row, by_col = fit.model.noise_scales()
     return np.asarray(_GROSS * np.median(by_row) * by_col)
+
+
+def _plausible_up_to(values: Array) -> float:
+    """The logs are taken to be normal, with their deviation read off their upper decile."""
+    positive = values[values > 0]
+    median, decile = np.quantile(positive, [0.5, 0.9]) if len(positive) else (1.0, 1.0)
+    return float(median * (decile / median) ** (_GROSS_LOG / 1.28))
 
 
 def _errors(best: Candidate) -> Array:
@@ -144,23 +157,24 @@ def _with_refinement(
     """The numbers are refined if their low-rank fit is given, as `best`."""
     rows, sample = _training_sample(table.cells(problem.data, fit.formula).table, problem.rng)
     count = sample.shape[1] - len(table.categories)
-    low_rank, kinds = np.zeros((len(rows), count)), np.full(count, "real")
+    low_rank, shaped, skewed = np.zeros((len(rows), count)), *np.zeros((2, count), bool)
     if best is not None:
         i, j = np.nonzero(~np.isnan(sample[:, :count]))
-        low_rank[i, j], kinds = (
-            left_out_predictions(*best[:2], rows[i], j, sample[i, j]),
-            table.numbers.kinds,
-        )
+        low_rank[i, j] = left_out_predictions(*best[:2], rows[i], j, sample[i, j])
+        shaped, skewed = table.numbers.kinds != "real", table.numbers.skewed
     levels = [len(other.levels) for other in table.others if other.levels is not None]
-    training = Training(Cells(sample, low_rank), kinds, bounds, levels, best is not None)
+    biased = table.inputs.ceilings > 0
+    training = Training(
+        Cells(sample, low_rank), skewed, shaped, biased, bounds, levels, best is not None
+    )
     refinement, errors = refine(training, problem.rng)
 
-    missed, scores = iter(errors[count:].tolist()), table.numbers.errors.copy()
+    missed, scores = iter(errors[count:, 0].tolist()), table.numbers.errors
     others = (
         each if each.levels is None else replace(each, error=next(missed)) for each in table.others
     )
     if best is not None:
-        scores[:, 0] = np.where(np.isnan(errors[:count]), scores[:, 0], errors[:count])
+        scores = np.where(np.isnan(errors[:count]), scores, errors[:count])
     numbers = replace(table.numbers, errors=scores)
     return replace(table, numbers=numbers, others=tuple(others), refinement=refinement)
 

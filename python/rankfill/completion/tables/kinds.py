@@ -22,8 +22,9 @@ _MOST_ORDINAL_LEVELS = 12
 _PER_LEVEL = 4
 # The skewness from which the log of a column is worth modelling beside it.
 _SKEWED = 1.0
-# Shares and percentages. A column that comes within a tenth of one and stays below it is bounded by it.
+# Shares and percentages. A column that comes this near to one and stays below it is bounded by it.
 _CEILINGS = 1.0, 100.0
+_NEAR = 0.97
 
 
 @dataclass(eq=False)
@@ -56,7 +57,7 @@ def describe(request: Request, variables: str, kinds: Mapping[Any, str]) -> Desc
     names = data.col_axis.names(np.arange(n)).tolist() if kinds else []
     for column, name in enumerate(names):
         if kinds.get(name, NUMBER_KINDS[found.codes[column]]) != NUMBER_KINDS[found.codes[column]]:
-            _override(found, column, name, kinds[name], _values_of(request, column))
+            _override(found, column, name, kinds[name], values_of(request, column))
     return found
 
 
@@ -84,7 +85,7 @@ def _ends(least: Array, greatest: Array, piled_low: Any, piled_high: Any) -> tup
     """An extreme that values pile up on; or else zero or a ceiling, which they all respect."""
     low, high = np.where(least >= 0, 0, -np.inf), np.where(greatest <= 0, 0, np.inf)
     for ceiling in _CEILINGS:
-        high[(least >= 0) & (greatest > 0.9 * ceiling) & (greatest <= ceiling)] = ceiling
+        high[(least >= 0) & (greatest > _NEAR * ceiling) & (greatest <= ceiling)] = ceiling
     return np.where(piled_low, least, low), np.where(piled_high, greatest, high)
 
 
@@ -133,7 +134,7 @@ def _kind_of(values: Array, levels: Array, whole: bool) -> int:
     return _POSITIVE if skewed else _REAL
 
 
-def _values_of(request: Request, column: int) -> Array:
+def values_of(request: Request, column: int) -> Array:
     csr = request.entries.by_col.csr
     return np.asarray(csr.values[csr.offsets[column] : csr.offsets[column + 1]], float)
 

@@ -35,22 +35,29 @@ class Training(NamedTuple):
     """Rows in random order. Their `low_rank` values are those that the fit gives a left-out cell."""
 
     cells: Cells
-    kinds: Array  # of the numbers
+    # For each number: whether it is skewed; whether its draws take its own shape; and whether the
+    # low-rank fit aims at its median, as heavy-tailed noise does in a skewed column.
+    skewed: Array
+    shaped: Array
+    biased: Array
     bounds: Array  # of each number, as a row for each end
     levels: list[int]  # how many each category has
     refined: bool  # whether the numbers get models, or only predict the categories
 
 
 def refine(training: Training, rng: np.random.Generator) -> tuple[Refinement, Array]:
-    """And each column's left-out error: an RMSE, or a share of wrong levels. NaN without a model."""
-    table, numbers = training.cells.table, len(training.kinds)
+    """And each column's left-out error: an RMSE and the mean's, or a share of wrong levels.
+
+    They are NaN without a model.
+    """
+    table, numbers = training.cells.table, len(training.skewed)
     design = Design(_encodings(training), np.zeros((0, 0)))
     encoded, holes = design.encode(table), np.isnan(table)
     design = Design(design.encodings, learn_precision(encoded, rng))
     columns, size = range(table.shape[1]), CELL_COST * table.size
     seeds = rng.integers(2**63, size=len(columns)).tolist()
     models: list[NumberModel | CategoryModel | None] = [None] * len(columns)
-    errors, fits = np.full(len(columns), np.nan), {}
+    errors, fits = np.full((len(columns), 2), np.nan), {}
 
     def learn(j: int) -> None:
         rows, encoding = np.flatnonzero(~holes[:, j]), design.encodings[j]
@@ -59,7 +66,9 @@ def refine(training: Training, rng: np.random.Generator) -> tuple[Refinement, Ar
             levels = training.levels[j - numbers]
             rows = rows[: _MOST_OUTPUTS // levels]
             given, _ = _like_the_holes(design, encoded, holes, rows, j, own)
-            models[j], errors[j] = fit_category(table[rows, j].astype(np.int32), levels, given, own)
+            models[j], errors[j, 0] = fit_category(
+                table[rows, j].astype(np.int32), levels, given, own
+            )
         elif training.refined and len(rows) >= _FEWEST_VALUES and encoding.scales[0] > 0:
             given, thinned = _like_the_holes(design, encoded, holes, rows, j, own)
             low_rank = np.where(thinned, np.nan, training.cells.low_rank[rows, j])
@@ -69,13 +78,14 @@ def refine(training: Training, rng: np.random.Generator) -> tuple[Refinement, Ar
     def finish(j: int, share: float) -> None:
         own, encoding = np.random.default_rng([seeds[j], 1]), design.encodings[j]
         assert isinstance(encoding, NumberEncoding)
-        models[j], error = fits[j].model(share, training.kinds[j] != "real", own)
-        errors[j] = error * encoding.scales[0]
+        models[j], error = fits[j].model(share, training.shaped[j], own)
+        errors[j] = error * encoding.scales[0], encoding.scales[0]
 
     # The categories are last, and take longest.
     kernels.side_by_side(learn, columns[::-1], size=size)
     fitted = sorted(fits)
     shares = support(np.array([fits[j].evidence() for j in fitted]))
+    shares[training.biased[fitted]] = 1
     kernels.side_by_side(finish, fitted, shares, size=size)
     return Refinement(design, models), errors
 
@@ -105,12 +115,11 @@ def _like_the_holes(
 
 def _encodings(training: Training) -> list[Encoding]:
     known = [column[~np.isnan(column)] for column in training.cells.table.T]
-    numbers, levels = len(training.kinds), np.array(training.levels, int)
+    numbers, levels = len(training.skewed), np.array(training.levels, int)
     most = _MOST_INDICATORS + 1
     while np.sum(np.minimum(levels, most) - 1) > _MOST_INDICATORS:
         most -= 1
-    skewed = np.isin(training.kinds, ("positive", "count"))
     encodings: list[Encoding] = list(
-        map(NumberEncoding.learn, known[:numbers], skewed, strict=True)
+        map(NumberEncoding.learn, known[:numbers], training.skewed, strict=True)
     )
     return encodings + [CategoryEncoding.learn(codes, most) for codes in known[numbers:]]

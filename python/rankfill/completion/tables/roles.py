@@ -21,9 +21,10 @@ def assign_roles(
 ) -> tuple[Observations, tuple[OtherColumn, ...]]:
     """The numbers as a matrix, and the other columns."""
     _check_arguments(kinds, ignore)
-    known = as_mixed_observations(data, _named(kinds))
+    aside = [*ignore, *(name for name, kind in kinds.items() if kind == "category")]
+    known = as_mixed_observations(data, _named(kinds), aside)
     if known.schema is None:
-        if len(ignore) or "category" in kinds.values():
+        if aside:
             raise ValueError(
                 "ignore= and the kind 'category' need a dense table: an array or a frame"
             )
@@ -34,7 +35,6 @@ def assign_roles(
         refuse_unknown("kinds or ignore", [*kinds, *ignore], frames.names_of(known.schema.frame))
     else:
         refuse_unknown("kinds or ignore", [*kinds, *ignore], range(known.shape[1]))
-    aside = [*ignore, *(name for name, kind in kinds.items() if kind == "category")]
     known = known.without_columns(aside)
     if len(known) == 0 and known.col_labels is not None:
         known = known.without_columns(known.col_labels.tolist())

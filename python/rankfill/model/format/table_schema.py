@@ -25,6 +25,7 @@ def encode_table(table: TableModel) -> dict[str, Any]:
         "others": list(map(_encode_other, table.others)),
         "scores": table.inputs.scores,
         "limits": table.inputs.limits,
+        "ceilings": table.inputs.ceilings,
         "corrections": table.corrections,
         "scales": table.scales,
     }
@@ -47,7 +48,12 @@ def decode_table(record: Record, axis: Axis, m: int, rank: int) -> TableModel:
     if not numbers.levels.size or not 0 <= (scores or 0) <= rank:
         raise ValueError("its description of the columns does not fit its matrix")
     others = tuple(map(_decode_other, record["others"]))
-    table = TableModel(axis, numbers, others, Inputs(scores, record.array("limits", n)))
+    table = TableModel(
+        axis,
+        numbers,
+        others,
+        Inputs(scores, record.array("limits", n), record.array("ceilings", n)),
+    )
     levels = [len(other.levels) for other in others if other.levels is not None]
     if levels or "refinement/precision" in record:
         count = n if scores is None else scores + 1

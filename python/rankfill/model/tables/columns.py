@@ -37,10 +37,20 @@ class NumberColumns:
     def kinds(self) -> Array:
         return np.asarray(np.array(NUMBER_KINDS)[self.codes])
 
-    def possible(self, values: Array, cols: Array, chosen: Array) -> Array:
-        """In place: the nearest values that the `chosen` columns can hold. They are the fit's `cols`."""
+    @property
+    def skewed(self) -> Array:
+        return np.isin(self.kinds, ("positive", "count"))
+
+    def possible(self, values: Array, cols: Array, chosen: Array, bounds: Any = None) -> Array:
+        """In place: the nearest values that the `chosen` columns can hold. They are the fit's `cols`.
+
+        Rounding does not leave the `bounds`.
+        """
         chosen = chosen & (cols >= 0)
-        np.rint(values, out=values, where=chosen & self.whole[cols])
+        whole = chosen & self.whole[cols]
+        np.rint(values, out=values, where=whole)
+        if bounds is not None and whole.any():
+            np.clip(values, np.ceil(bounds[0]), np.floor(bounds[1]), out=values, where=whole)
         on_levels = np.isin(self.kinds[cols], ("ordinal", "binary"))
         for at in np.flatnonzero(chosen & on_levels):
             levels, column = self.levels[cols[at] % len(self.levels)], values[:, at]

@@ -29,8 +29,12 @@ class NumberEncoding:
         sizes = np.abs(known[known != 0])
         knee = float(np.quantile(sizes, 0.1)) if skewed and len(sizes) else 0.0
         forms = _forms(known if len(known) else np.zeros(1), knee)
-        centres = forms.mean(axis=0)
-        return cls(knee, centres, np.where(np.ptp(forms, axis=0) > 0, forms.std(axis=0), 0))
+        ranges = np.ptp(forms, axis=0)  # in whose units no square overflows
+        return cls(
+            knee,
+            forms.mean(axis=0),
+            ranges * np.std(forms / np.where(ranges > 0, ranges, 1), axis=0),
+        )
 
     def encode(self, values: Array) -> Array:
         """A column that never varied says nothing, whatever its value."""

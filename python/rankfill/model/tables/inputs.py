@@ -22,6 +22,8 @@ class Inputs:
     scores: int | None  # how many, beside the row's bias; None if the numbers are taken as they are
     # For each number: a cell this far from the formula is a gross error, and so counts as a hole.
     limits: Array
+    # But a skewed column's tail is no error, so there the cell must also be above this. Others have 0.
+    ceilings: Array
 
     def cells(
         self, known: Observations, formula: LinearPredictor, others: Sequence[OtherColumn]
@@ -40,7 +42,8 @@ class Inputs:
         known.by_row.run(kernels.place_entries, numbers)
         low_rank = formula._replace(bounds=None).to_dense()
         if np.any(self.limits > 0):
-            numbers[(np.abs(numbers - low_rank) > self.limits) & (self.limits > 0)] = np.nan
+            far = (np.abs(numbers - low_rank) > self.limits) & (self.limits > 0)
+            numbers[far & ((numbers > self.ceilings) | (self.ceilings == 0))] = np.nan
         return Cells(table, low_rank)
 
 

@@ -18,6 +18,7 @@ from rankfill.model.tables.inputs import Inputs, category_columns
 from rankfill.model.tables.refinement import Cells, Refinement
 from rankfill.observations import Axis, Observations
 from rankfill.observations.adapters import frames
+from rankfill.observations.adapters.categories import NO_VALUE
 from rankfill.observations.observations import as_mixed_observations
 
 if TYPE_CHECKING:
@@ -66,15 +67,15 @@ class TableModel:
             facts.append(f"passes through {' '.join(map(repr, passed[:5]))}{more}")
         return facts
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, unfilled: Array) -> pd.DataFrame:
+        """`unfilled` marks the numbers that stay empty."""
         import pandas as pd
 
         numbers = self.numbers
+        kinds = np.where(unfilled, NO_VALUE, numbers.kinds)
         names = self.axis.names(np.arange(self.axis.size)).tolist()
-        rows = list(
-            zip(names, numbers.kinds.tolist(), numbers.holes, *numbers.errors.T, strict=True)
-        )
-        modelled = [True] * len(rows)
+        rows = list(zip(names, kinds.tolist(), numbers.holes, *numbers.errors.T, strict=True))
+        modelled = (~unfilled).tolist()
         for other in self.others:
             rows.insert(
                 other.place, (other.name, other.kind, other.holes, other.error, other.baseline)
@@ -90,10 +91,11 @@ class TableModel:
 
     def observations(self, data: object) -> Observations:
         """Any data for this fit, less the columns that it does not take for numbers."""
-        known = as_mixed_observations(data, self.axis)
-        if known.col_labels is None and known.shape[1] == self.axis.size:
-            return known
-        return known.without_columns([other.name for other in self.others])
+        numbers = () if self.axis.labels is None else self.axis.labels
+        aside = [other.name for other in self.others if other.name not in numbers]
+        known = as_mixed_observations(data, self.axis, aside)
+        is_matrix = known.col_labels is None and known.shape[1] == self.axis.size
+        return known if is_matrix else known.without_columns(aside)
 
     def cells(self, known: Observations, formula: LinearPredictor) -> Cells:
         """`formula` has the rows of `known`, and the fit's columns."""
@@ -120,7 +122,8 @@ class TableModel:
         if known.schema is None or known.schema.frame is None:
             return known.fill_from(estimates)
         integers = frames.holds_integers(known.schema.frame)[list(known.schema.columns)]
-        self.numbers.possible(estimates, known.col_axis.indices_in(self.axis), integers)
+        cols = known.col_axis.indices_in(self.axis)
+        self.numbers.possible(estimates, cols, integers, formula.bounds_of(cols))
         if self.refinement is None or not self.categories:
             return known.fill_from(estimates)
         with kernels.use():
@@ -151,7 +154,9 @@ class TableModel:
                     known, table[:, len(refinement.models) - len(self.categories) :]
                 )
             drawn = formula.clip(drawn, cols)
-            yield known.fill_from(self.numbers.possible(drawn, cols, cols >= 0), levels)
+            yield known.fill_from(
+                self.numbers.possible(drawn, cols, cols >= 0, formula.bounds_of(cols)), levels
+            )
 
     def _levels(self, known: Observations, codes: Array) -> dict[int, tuple[Array, Array]]:
         """By the place of each category in the data's frame: its holes, and the levels for them."""

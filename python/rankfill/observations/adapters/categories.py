@@ -30,6 +30,7 @@ _MOST_WORDS = 8
 _DATE = re.compile(
     r"\d{4}[-/]\d\d?([-/]\d\d?([ T].*)?)?|\d\d?[-/.](\d\d?|[A-Za-z]{3})[-/.]\d{2,4}( .*)?"
 )
+_FLAGS = {"true", "false", "yes", "no", "y", "n"}
 _TIME_TYPES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
 
 
@@ -54,19 +55,18 @@ def is_ordered(column: pd.Series[Any]) -> bool:
 
 def why_no_category(column: pd.Series[Any]) -> str | None:
     """What else the column is, if its holes should not be filled with its other values."""
-    if column.dtype.kind in "mM" or is_date_name(column.name):
+    if column.dtype.kind in "mM":
         return TIME
-    if is_identifier_name(column.name):
-        return IDENTIFIER
-    if re.search(r"(?i)(\b|_)(comments?|notes|remarks?)$", str(column.name)):
-        return TEXT
     try:
         levels, counts = levels_of(column)
     except TypeError, NotImplementedError:  # lists and the like, which cannot be compared
         return TEXT
+    texts = list(map(str, levels[:MOST_LEVELS].tolist()))
+    is_flag = {text.lower() for text in texts} <= _FLAGS
+    if not is_flag and (reason := _by_name(str(column.name))):
+        return reason
     if len(levels) < 2:  # one value marks some rows, and says nothing of the rest
         return ONE_VALUE if len(levels) else NO_VALUE
-    texts = list(map(str, levels[:MOST_LEVELS].tolist()))
     if levels.inferred_type in _TIME_TYPES or all(map(_DATE.fullmatch, texts)):
         return TIME
     declared = column.dtype == "category" and len(levels) <= _DECLARED_LEVELS
@@ -78,3 +78,12 @@ def why_no_category(column: pd.Series[Any]) -> str | None:
         return MANY_LEVELS
     is_prose = np.mean([len(text.split()) for text in texts]) > _MOST_WORDS
     return TEXT if is_prose and len(levels) > _DECLARED_LEVELS else None
+
+
+def _by_name(name: str) -> str | None:
+    """A code in text, such as a country's, is a level like any other."""
+    if is_date_name(name):
+        return TIME
+    if is_identifier_name(name) and not name.lower().endswith("code"):
+        return IDENTIFIER
+    return TEXT if re.search(r"(?i)(\b|_)(comments?|notes|remarks?)$", name) else None

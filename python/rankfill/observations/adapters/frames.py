@@ -177,7 +177,11 @@ def with_columns(frame: Any, columns: Sequence[int], filled: Array, levels: Fill
     result = own.copy(deep=False)
     for index, (holes, values) in fills.items():
         fill = with_levels if index in levels else with_numbers
-        result.isetitem(index, fill(own.iloc[:, index], holes, values))
+        cells = fill(own.iloc[:, index], holes, values)
+        filled_column: Any = pd.Series(
+            cells, own.index, cells.dtype
+        )  # or pandas would infer another
+        result.isetitem(index, filled_column)
     return result
 
 
@@ -205,11 +209,13 @@ def with_levels(column: pd.Series[Any], holes: Array, levels: Array) -> Any:
 
     if isinstance(column.dtype, pd.CategoricalDtype):
         new = pd.Index(pd.unique(levels)).difference(column.cat.categories, sort=False)
-        column = column.cat.add_categories(new)
+        column = column.cat.add_categories(new) if len(new) else column
     elif holes.all():
         return levels
     cells: Any = column.array.copy()
-    cells[holes] = levels.tolist()
+    cells[holes] = (
+        levels.astype(float) if column.dtype.kind == "f" else pd.array(levels, cells.dtype)
+    )
     return cells
 
 

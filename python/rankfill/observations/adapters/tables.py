@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -64,22 +64,25 @@ def as_table(name: str, data: Any, key: Hashable | None = None) -> Table:
     return Table(checks.matrix(name, frames.cells_of(frame)), row_labels, frame.columns)
 
 
-def numeric_table(data: Any) -> tuple[Table, InputSchema]:
-    """Dense input, less the columns of a frame that hold no numbers."""
+def numeric_table(data: Any, aside: Collection[Hashable] = ()) -> tuple[Table, InputSchema]:
+    """Dense input, less the columns of a frame that hold no numbers or are set `aside`."""
     if not frames.is_frame(data):
         return as_table("data", data), InputSchema(type(data))
     frame = frames.as_pandas(data)
-    columns = frames.numeric_columns(frame)
+    names, unwanted = frame.columns.tolist(), set(aside)
+    columns = [index for index in frames.numeric_columns(frame) if names[index] not in unwanted]
     schema = InputSchema(type(data), frames.snapshot(data), tuple(columns))
     return as_table("data", frame.iloc[:, columns]), schema
 
 
-def measured_table(frame: Any, fitted: Labels = None) -> tuple[Table, InputSchema]:
+def measured_table(
+    frame: Any, fitted: Labels = None, aside: Collection[Hashable] = ()
+) -> tuple[Table, InputSchema]:
     """The numeric columns of a frame, less row counters, identifiers and times.
 
     A column that a fit has, by its labels `fitted`, is a measurement whatever it looks like.
     """
-    table, schema = numeric_table(frame)
+    table, schema = numeric_table(frame, aside)
     assert table.col_labels is not None
     names = table.col_labels.tolist()
     identifiers = find_identifiers(names, list(table.cells.T))
