@@ -192,3 +192,8 @@ def test_rounding_keeps_to_the_bounds():
 
 def test_a_boolean_may_come_back_as_floats(fit):
     assert set(fit.transform(HOLED.astype({"retired": float})).retired) == {0, 1}
+
+
+def test_a_constant_text_is_filled_with_its_value():
+    fit = rf.complete(HOLED.assign(country=np.where(ROWS % 5, "Peru", None)), refine=False)
+    assert set(fit.fill().country) == set(fit.sample()[0].country) == {"Peru"}

@@ -65,8 +65,11 @@ def why_no_category(column: pd.Series[Any]) -> str | None:
     is_flag = {text.lower() for text in texts} <= _FLAGS
     if not is_flag and (reason := _by_name(str(column.name))):
         return reason
-    if len(levels) < 2:  # one value marks some rows, and says nothing of the rest
-        return ONE_VALUE if len(levels) else NO_VALUE
+    if len(levels) == 0:
+        return NO_VALUE
+    # A lone "yes" or "x", or a value that few rows have, marks those rows and says nothing of the rest.
+    if len(levels) == 1 and (is_flag or len(texts[0]) < 2 or 2 * counts[0] <= len(column)):
+        return ONE_VALUE
     if levels.inferred_type in _TIME_TYPES or all(map(_DATE.fullmatch, texts)):
         return TIME
     declared = column.dtype == "category" and len(levels) <= _DECLARED_LEVELS
