@@ -32,6 +32,7 @@ file(CONFIGURE OUTPUT ${bindings} CONTENT "${includes}\n")
 function(add_kernels isa)
   pybind11_add_module(_${isa} MODULE ${bindings} ${sources})
   target_include_directories(_${isa} PRIVATE cpp)
+  target_precompile_headers(_${isa} PRIVATE <Eigen/Core>)
   target_include_directories(_${isa} SYSTEM PRIVATE third_party/eigen)
   target_compile_definitions(_${isa} PRIVATE RANKFILL_MODULE=_${isa} EIGEN_DONT_PARALLELIZE
     RANKFILL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
@@ -55,6 +56,7 @@ if(NOT MSVC)
   # Nothing in these is hot, and they are the slowest to compile.
   set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O1)
   set_source_files_properties(cpp/dense/eigenvalues.cpp PROPERTIES COMPILE_OPTIONS -O2)
+  set_source_files_properties(${bindings} cpp/dense/eigenvalues.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 add_kernels(baseline)

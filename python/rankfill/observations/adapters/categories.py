@@ -87,6 +87,6 @@ def _by_name(name: str) -> str | None:
     """A code in text, such as a country's, is a level like any other."""
     if is_date_name(name):
         return TIME
-    if is_identifier_name(name) and not name.lower().endswith("code"):
+    if is_identifier_name(name) and not re.search(r"(?i)..code$", name):
         return IDENTIFIER
     return TEXT if re.search(r"(?i)(\b|_)(comments?|notes|remarks?)$", name) else None
