@@ -197,3 +197,22 @@ def test_a_boolean_may_come_back_as_floats(fit):
 def test_a_constant_text_is_filled_with_its_value():
     fit = rf.complete(HOLED.assign(country=np.where(ROWS % 5, "Peru", None)), refine=False)
     assert set(fit.fill().country) == set(fit.sample()[0].country) == {"Peru"}
+
+
+def test_parts_of_a_total_stay_positive_where_it_does_not_determine_them(rng):
+    parts = rng.lognormal(size=(300, 3))
+    truth = np.c_[parts, parts.sum(axis=1)]
+    holes = rng.random(truth.shape) < [0.25, 0.25, 0.25, 0]
+    fit = rf.complete(np.where(holes, np.nan, truth))
+    alone = holes.sum(axis=1) == 1
+    assert_allclose(fit.fill()[alone], truth[alone], atol=0.01)
+    assert min(fit.fill().min(), fit.sample()[0].min()) >= 0
+
+
+def test_an_exact_fit_keeps_to_the_range_if_a_row_is_too_thin_for_it(rng):
+    table = hidden(rng.lognormal(size=(80, 2)) @ rng.lognormal(size=(2, 30)), 0.2, rng)[0]
+    assert rf.complete(table).bounds is None
+    table[0, 1:] = np.nan
+    thin = rf.complete(table)
+    assert thin.noise < 1e-6
+    assert np.min(thin.sample(20)) >= 0 == np.max(thin.bounds[0])

@@ -11,13 +11,12 @@ from rankfill.completion.bayes.held_out import left_out_predictions
 from rankfill.completion.bayes.selection import Candidate
 from rankfill.completion.problem import Problem
 from rankfill.completion.tables.bounds import compact
-from rankfill.completion.tables.kinds import describe, values_of
+from rankfill.completion.tables.gross_errors import gross_limits
+from rankfill.completion.tables.kinds import describe
 from rankfill.completion.tables.refine import Training, refine
 from rankfill.iteration import Report
 from rankfill.linalg import LowRank
 from rankfill.model import Fit
-from rankfill.model.bayes.likelihoods import Gaussian
-from rankfill.model.bayes.model import BayesModel
 from rankfill.model.protocol import NoNumbers
 from rankfill.model.tables.columns import NumberColumns, OtherColumn
 from rankfill.model.tables.inputs import Inputs
@@ -35,10 +34,6 @@ _ROWS_PER_NUMBER = 3
 _MOST_ROWS = 20_000
 # The low-rank scores that stand for numbers that are too many.
 _MOST_SCORES = 24
-# Noise scales from the formula, beyond which a cell under heavy-tailed noise is a gross error.
-_GROSS = 6.0
-# In a skewed column its log must also be so many robust deviations above the median's.
-_GROSS_LOG = 5.0
 
 
 def check_refine(wanted: object, data: Observations) -> None:
@@ -61,21 +56,17 @@ def with_table(
     """`bounds` are the user's, with NaN where there are none. `wanted` is the argument `refine`."""
     request, variables = best.setting.request, best.setting.variables
     data, found = request.problem.data, describe(request, variables, kinds)
-    # An exact fit knows its holes better than any range that the known values show.
-    shown = (
-        np.array([[-np.inf], [np.inf]]) if best.state.exact else np.array([found.low, found.high])
-    )
+    shown = np.array([[-np.inf], [np.inf]] if _determines_holes(best) else [found.low, found.high])
     bounds = np.where(np.isnan(bounds), shown, bounds)
     holes = data.shape[0] - request.entries.T.counts()
     numbers = NumberColumns(
         data.schema is not None, found.codes, found.whole, found.level_table(), holes, _errors(best)
     )
     fit, refined = replace(fit, bounds=compact(bounds)), _refines_numbers(best, wanted)
-    limits = _gross_limits(fit) if refined else np.zeros(data.shape[1])
-    ceilings = np.zeros(data.shape[1])
-    for column in np.flatnonzero(numbers.skewed & (limits > 0)).tolist():
-        ceilings[column] = _plausible_up_to(values_of(request, column))
-    inputs = Inputs(None if refined else min(fit.rank, _MOST_SCORES), limits, ceilings)
+    if refined:
+        inputs = Inputs(None, *gross_limits(fit, request, numbers.skewed))
+    else:
+        inputs = Inputs(min(fit.rank, _MOST_SCORES), *np.zeros((2, data.shape[1])))
     table = TableModel(fit.col_axis, numbers, others, inputs)
     if refined or table.categories:
         table = _with_refinement(table, fit, request.problem, bounds, best if refined else None)
@@ -117,20 +108,9 @@ def _refines_numbers(best: Candidate, wanted: bool | None) -> bool:
     return n <= _MOST_REFINED[variables] and m >= _ROWS_PER_NUMBER * n
 
 
-def _gross_limits(fit: Fit) -> Array:
-    """For each column; 0 where no cell is distrusted."""
-    assert isinstance(fit.model, BayesModel)
-    if isinstance(fit.model.likelihood, Gaussian):
-        return np.zeros(fit.shape[1])
-    by_row, by_col = fit.model.noise_scales()
-    return np.asarray(_GROSS * np.median(by_row) * by_col)
-
-
-def _plausible_up_to(values: Array) -> float:
-    """The logs are taken to be normal, with their deviation read off their upper decile."""
-    positive = values[values > 0]
-    median, decile = np.quantile(positive, [0.5, 0.9]) if len(positive) else (1.0, 1.0)
-    return float(median * (decile / median) ** (_GROSS_LOG / 1.28))
+def _determines_holes(best: Candidate) -> bool:
+    """An exact fit knows its holes better than any range does, unless some rows are too thin for it."""
+    return best.state.exact and best.state.rows.counts.min() >= best.state.rank
 
 
 def _errors(best: Candidate) -> Array:
