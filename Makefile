@@ -7,7 +7,8 @@ CPP := $(wildcard cpp/*.?pp cpp/*/*.?pp)
 
 .PHONY: demo test sanitize lint format reference bench build clean
 
-demo: build
+demo: .venv/extension.stamp
+	$(INSTALL) scikit-learn $$($(BIN)/python -c "$(DEPENDENCIES)")
 	$(BIN)/python examples/demo.py
 
 # The workers share the processors, so idle threads must sleep. The kernels still get their threads.

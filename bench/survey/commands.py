@@ -44,7 +44,6 @@ def write_picture(size, folder):
 COMMANDS = {
     "complete in.csv -o out.csv": (
         write_table,
-        TABLE + "import sklearn.experimental.enable_iterative_imputer, sklearn.impute as i; "
         "t[:] = i.IterativeImputer().fit_transform(t); t.to_csv('out.csv', index=False)",
     ),
     "complete in.csv --long --save out.rf": (

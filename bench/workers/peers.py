@@ -124,7 +124,6 @@ def surprise(data):
 
 def imputer(data):
     from sklearn import impute
-    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.preprocessing import StandardScaler
 
     def fill(table, model, standardize):
