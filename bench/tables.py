@@ -118,7 +118,7 @@ def main() -> None:
     for name in args.names or real.TABLES:
         truth = real.table(name)
         hide, found = real.hidden(truth), {}
-        fills = {"": by_complete(truth.mask(hide), 3)}
+        fills = {"": by_complete(truth.mask(hide), 3 if args.rscript else 1)}
         if args.rscript:
             fills["peer's "] = by_missforest(args.rscript, truth.mask(hide))
         for whose, (filled, seconds) in fills.items():
