@@ -75,10 +75,8 @@ class LinearPredictor(NamedTuple):
     def factors(self) -> tuple[Array, Array]:
         """Two whose product is all that depends on the column. Corrections stand beside the identity."""
         dtype = self.left.dtype
-        left, right = (
-            [self.left, np.ones(len(self.left), dtype)],
-            [self.right, self.col_bias.astype(dtype)],
-        )
+        left = [self.left, np.ones(len(self.left), dtype)]
+        right = [self.right, self.col_bias.astype(dtype)]
         if self.corrections is not None:
             left, right = [*left, self.corrections], [*right, np.eye(len(self.right), dtype=dtype)]
         return np.column_stack(left), np.column_stack(right)

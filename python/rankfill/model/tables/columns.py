@@ -29,9 +29,8 @@ class NumberColumns:
     # On a shared scale there is one row for all.
     levels: Array
     holes: Array
-    errors: (
-        Array  # the RMSE on left-out entries, and that of the mean; negative where there are none
-    )
+    # The RMSE on left-out entries, and that of the mean; negative where there are none.
+    errors: Array
 
     @property
     def kinds(self) -> Array:

@@ -123,8 +123,6 @@ class Refinement:
             holes = [
                 np.flatnonzero(np.isnan(table[first : first + len(encoded), j])) for j in columns
             ]
-            call, size = (
-                partial(on_block, first=first, encoded=encoded),
-                CELL_COST * sum(map(len, holes)),
-            )
+            call = partial(on_block, first=first, encoded=encoded)
+            size = CELL_COST * sum(map(len, holes))
             kernels.side_by_side(call, columns, holes, size=size)

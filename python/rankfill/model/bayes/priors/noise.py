@@ -32,10 +32,6 @@ class NoiseLevels:
     def vary(self) -> bool:
         return math.isfinite(self.strength)
 
-    def scaled(self, factor: float) -> NoiseLevels:
-        """With every noise variance multiplied by `factor`."""
-        return NoiseLevels(self.precisions / factor, self.variance * factor, self.strength)
-
     def inferred(self, losses: Array, counts: Array) -> NoiseLevels:
         """q(tau_i) = Gamma((nu + n_i) / 2, (nu variance + loss_i) / 2)"""
         if not self.vary:
